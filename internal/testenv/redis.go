@@ -1,0 +1,134 @@
+package testenv
+
+import (
+	"bufio"
+	"crypto/tls"
+	"errors"
+	"net"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+)
+
+// Redis is a private Redis server.
+type Redis struct {
+	t        testing.TB
+	server   *server
+	password string
+	tls      *tls.Config // nil for plain TCP
+}
+
+// StartRedis starts a server with extra arguments, such as "--maxmemory",
+// "2mb". It saves nothing by itself unless they say so, and allows DEBUG.
+// Client and URL carry the password given with "--requirepass".
+func StartRedis(t testing.TB, args ...string) *Redis {
+	t.Helper()
+	r := newRedis(t)
+	r.configure(args...)
+	r.Start()
+	return r
+}
+
+func newRedis(t testing.TB) *Redis {
+	t.Helper()
+	program := needServer(t, "ORDO_TEST_REDIS_SERVER", "redis-server", "valkey-server")
+	s, err := newServer(t)
+	check(t, err)
+	r := &Redis{t: t, server: s}
+	s.argv, s.ready = []string{program}, r.ping
+	return r
+}
+
+func (r *Redis) configure(args ...string) {
+	r.t.Helper()
+	s := r.server
+	version, err := s.command(s.argv[0], "--version").Output()
+	check(r.t, err)
+	if !strings.Contains(string(version), " v=6.") { // 6 allows DEBUG, and refuses the setting
+		s.argv = append(s.argv, "--enable-debug-command", "local")
+	}
+	s.argv = append(s.argv, "--bind", "127.0.0.1", "--port", r.port(), "--save", "", "--repl-diskless-sync-delay", "0")
+	s.argv = append(s.argv, args...)
+	if i := slices.Index(args, "--requirepass"); i >= 0 && i+1 < len(args) {
+		r.password = args[i+1]
+	}
+}
+
+// ping takes any answer but LOADING, a refusal included, to mean ready.
+func (r *Redis) ping() error {
+	conn, err := net.DialTimeout("tcp", r.Addr(), time.Second)
+	if err != nil {
+		return err
+	}
+	if r.tls != nil {
+		conn = tls.Client(conn, r.tls)
+	}
+	defer conn.Close()
+	_ = conn.SetDeadline(time.Now().Add(5 * time.Second))
+	if _, err := conn.Write([]byte("PING\r\n")); err != nil {
+		return err
+	}
+	reply, err := bufio.NewReader(conn).ReadString('\n')
+	if strings.HasPrefix(reply, "-LOADING") {
+		return errors.New(reply)
+	}
+	return err
+}
+
+func (r *Redis) port() string { return strconv.Itoa(r.server.port) }
+
+// Addr returns the server's host:port.
+func (r *Redis) Addr() string { return r.server.addr() }
+
+// URL returns the server's address as --redis takes it.
+func (r *Redis) URL() string {
+	u := url.URL{Scheme: "redis", Host: r.Addr()}
+	if r.tls != nil {
+		u.Scheme = "rediss"
+	}
+	if r.password != "" {
+		u.User = url.UserPassword("", r.password)
+	}
+	return u.String()
+}
+
+// Client returns a new client with default options, closed when the test ends.
+func (r *Redis) Client() *redis.Client {
+	c := redis.NewClient(&redis.Options{Addr: r.Addr(), Password: r.password, TLSConfig: r.tls})
+	r.t.Cleanup(func() { c.Close() })
+	return c
+}
+
+// Kill ends the server with SIGKILL.
+func (r *Redis) Kill() { r.server.kill() }
+
+// Start starts a killed server on the same port and directory, so it loads a
+// snapshot if one was saved.
+func (r *Redis) Start() {
+	r.t.Helper()
+	check(r.t, r.server.start())
+}
+
+// Restart is Kill, then Start.
+func (r *Redis) Restart() {
+	r.t.Helper()
+	r.Kill()
+	r.Start()
+}
+
+// Freeze suspends the server. Its connections stay open.
+func (r *Redis) Freeze() {
+	r.t.Helper()
+	check(r.t, r.server.latest().freeze())
+}
+
+// Thaw resumes a frozen server.
+func (r *Redis) Thaw() {
+	r.t.Helper()
+	check(r.t, r.server.latest().thaw())
+}
