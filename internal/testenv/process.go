@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"runtime"
 	"sync"
+	"sync/atomic"
 	"syscall"
 )
 
@@ -15,6 +16,8 @@ type process struct {
 	fatal syscall.Signal // ends it without a chance to save anything
 	done  chan struct{}
 	err   error // how it ended; set before done is closed
+
+	frozen atomic.Bool
 }
 
 func startProcess(cmd *exec.Cmd, fatal syscall.Signal) (*process, error) {
@@ -71,10 +74,14 @@ func (p *process) freeze() error {
 	if err := p.cmd.Process.Signal(syscall.SIGSTOP); err != nil {
 		return err
 	}
+	p.frozen.Store(true)
 	return awaitStop(p.cmd.Process.Pid)
 }
 
-func (p *process) thaw() error { return p.cmd.Process.Signal(syscall.SIGCONT) }
+func (p *process) thaw() error {
+	p.frozen.Store(false)
+	return p.cmd.Process.Signal(syscall.SIGCONT)
+}
 
 // An output collects what a process writes, and can be read meanwhile.
 type output struct {

@@ -2,6 +2,7 @@ package testenv
 
 import (
 	"bufio"
+	"context"
 	"crypto/tls"
 	"errors"
 	"net"
@@ -20,7 +21,8 @@ type Redis struct {
 	t        testing.TB
 	server   *server
 	password string
-	tls      *tls.Config // nil for plain TCP
+	tls      *tls.Config   // nil for plain TCP
+	admin    *redis.Client // for arranging a Sentinel or a Cluster
 }
 
 // StartRedis starts a server with extra arguments, such as "--maxmemory",
@@ -57,6 +59,7 @@ func (r *Redis) configure(args ...string) {
 	if i := slices.Index(args, "--requirepass"); i >= 0 && i+1 < len(args) {
 		r.password = args[i+1]
 	}
+	r.admin = r.Client()
 }
 
 // ping takes any answer but LOADING, a refusal included, to mean ready.
@@ -78,6 +81,45 @@ func (r *Redis) ping() error {
 		return errors.New(reply)
 	}
 	return err
+}
+
+// running reports whether the server is neither killed nor frozen.
+func (r *Redis) running() bool {
+	p := r.server.latest()
+	return !p.exited() && !p.frozen.Load()
+}
+
+// reports tells whether the reply to a command, such as INFO, contains a text.
+func (r *Redis) reports(text string, command ...any) bool {
+	reply, _ := r.admin.Do(context.Background(), command...).Text()
+	return strings.Contains(reply, text)
+}
+
+func (r *Redis) isPrimary() bool { return r.reports("role:master", "INFO", "replication") }
+
+// follows reports whether r is a replica of primary, and has its data.
+func (r *Redis) follows(primary *Redis) bool {
+	return r.reports("master_port:"+primary.port()+"\r\nmaster_link_status:up", "INFO", "replication")
+}
+
+func (r *Redis) do(command ...any) {
+	r.t.Helper()
+	if err := r.admin.Do(context.Background(), command...).Err(); err != nil {
+		r.t.Fatalf("testenv: %v on %s: %v", command, r.Addr(), err)
+	}
+}
+
+func addrs(servers []*Redis) []string {
+	all := make([]string, len(servers))
+	for i, r := range servers {
+		all[i] = r.Addr()
+	}
+	return all
+}
+
+// everyRunning reports whether cond holds of each server that can answer.
+func everyRunning(servers []*Redis, cond func(*Redis) bool) bool {
+	return !slices.ContainsFunc(servers, func(r *Redis) bool { return r.running() && !cond(r) })
 }
 
 func (r *Redis) port() string { return strconv.Itoa(r.server.port) }
