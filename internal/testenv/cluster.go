@@ -2,6 +2,7 @@ package testenv
 
 import (
 	"context"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -104,13 +105,16 @@ func (c *Cluster) Owner(slot int) *Redis {
 
 // ownerAddr returns the owner of a slot as one node sees it.
 func ownerAddr(r *Redis, slot int) string {
-	ranges, _ := r.admin.ClusterSlots(context.Background()).Result()
-	for _, s := range ranges {
+	for _, s := range slotRanges(r).Val() {
 		if s.Start <= slot && slot <= s.End {
 			return s.Nodes[0].Addr
 		}
 	}
 	return ""
+}
+
+func slotRanges(r *Redis) *redis.ClusterSlotsCmd {
+	return r.admin.ClusterSlots(context.Background()) //nolint:staticcheck // Redis 6.2 has no CLUSTER SHARDS
 }
 
 // Failover promotes the replica of a primary, which may be killed or frozen,
@@ -121,7 +125,8 @@ func (c *Cluster) Failover(primary *Redis) *Redis {
 	replica := c.find("is a replica of "+primary.Addr(), func(r *Redis) bool {
 		return r.running() && r.reports("myself,slave "+c.ids[primary], "CLUSTER", "NODES")
 	})
-	ranges, err := replica.admin.ClusterSlots(context.Background()).Result()
+	c.awaitOneEpoch()
+	ranges, err := slotRanges(replica).Result()
 	check(c.t, err)
 	replica.do("CLUSTER", "FAILOVER", "TAKEOVER")
 	for _, s := range ranges {
@@ -153,6 +158,7 @@ type Move struct {
 // between the steps of [Cluster.MoveSlot].
 func (c *Cluster) BeginMove(slot int, to *Redis) *Move {
 	c.t.Helper()
+	c.awaitOneEpoch()
 	from := c.Owner(slot)
 	to.do("CLUSTER", "SETSLOT", slot, "IMPORTING", c.ids[from])
 	from.do("CLUSTER", "SETSLOT", slot, "MIGRATING", c.ids[to])
@@ -179,11 +185,8 @@ func (m *Move) Finish() {
 		more = m.Step()
 	}
 	// The new owner must hear first, or the two would redirect to each other.
-	for _, r := range append([]*Redis{m.to, m.from}, c.nodes...) {
-		if r.running() && r.isPrimary() {
-			r.do("CLUSTER", "SETSLOT", m.slot, "NODE", c.ids[m.to])
-		}
-	}
+	m.to.do("CLUSTER", "SETSLOT", m.slot, "NODE", c.ids[m.to])
+	m.from.do("CLUSTER", "SETSLOT", m.slot, "NODE", c.ids[m.to])
 	c.awaitOwner(m.slot, m.to)
 }
 
@@ -212,4 +215,21 @@ func (c *Cluster) awaitOwner(slot int, owner *Redis) {
 func (c *Cluster) awaitServing() {
 	c.t.Helper()
 	c.await("the cluster to serve", func(r *Redis) bool { return r.reports("cluster_state:ok", "CLUSTER", "INFO") })
+}
+
+var currentEpoch = regexp.MustCompile(`cluster_current_epoch:\d+`)
+
+// awaitOneEpoch lets the last change spread. A node claims slots with an epoch
+// above the highest it has heard of, so an earlier claim could otherwise win.
+func (c *Cluster) awaitOneEpoch() {
+	c.t.Helper()
+	Eventually(c.t, "the nodes to agree on the epoch", func() bool {
+		epochs := map[string]bool{}
+		for _, r := range c.nodes {
+			if r.running() {
+				epochs[currentEpoch.FindString(r.admin.ClusterInfo(context.Background()).Val())] = true
+			}
+		}
+		return len(epochs) == 1
+	})
 }

@@ -63,6 +63,19 @@ func TestClusterMovesSlotsAndFailsOver(t *testing.T) {
 	}
 }
 
+func TestClusterMovesOneSlotRepeatedly(t *testing.T) {
+	t.Parallel()
+	c := StartCluster(t)
+	check(t, c.Client().Set(t.Context(), "b", "kept", 0).Err())
+	for i := range 30 {
+		to := c.Nodes()[i%clusterPrimaries]
+		c.MoveSlot(c.Slot("b"), to)
+		if got, err := to.admin.Get(t.Context(), "b").Result(); got != "kept" {
+			t.Fatalf("after move %d b = %q, %v; want kept", i, got, err)
+		}
+	}
+}
+
 func TestRedisTLS(t *testing.T) {
 	t.Parallel()
 	r := StartRedisTLS(t)
