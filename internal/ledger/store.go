@@ -15,7 +15,8 @@ const (
 	lanes       = 1
 	tripLimit   = 2000
 	tripTimeout = 10 * time.Second
-	scanPage    = 1000
+	firstPage   = 128 // most readers want one screen
+	laterPages  = 1000
 )
 
 // A Store is one namespace of a [Ledger], with group commit. Its keys leave the
@@ -79,24 +80,46 @@ func (s *Store) Get(ctx context.Context, key string) (Record, error) {
 	return change.Before, err
 }
 
-// Scan yields, in order, the records whose keys start with prefix and sort above after.
+// Pages yields, in order, the records whose keys start with prefix and sort above after.
+func (s *Store) Pages(ctx context.Context, prefix, after string) iter.Seq2[[]Record, error] {
+	return Pages(ctx, s.ledger.Scan, s.prefix, prefix, after)
+}
+
+// Scan is [Store.Pages], one record at a time.
 func (s *Store) Scan(ctx context.Context, prefix, after string) iter.Seq2[Record, error] {
 	return func(yield func(Record, error) bool) {
-		after := s.prefix + after
-		for size := 128; ; size = scanPage {
-			page, err := s.ledger.Scan(ctx, s.prefix+prefix, after, size)
+		for page, err := range s.Pages(ctx, prefix, after) {
 			if err != nil {
-				yield(Record{}, unavailable(err))
+				yield(Record{}, err)
 				return
 			}
-			now := time.Now()
 			for _, record := range page {
-				after, record.Key = record.Key, record.Key[len(s.prefix):]
-				if !record.Expired(now) && !yield(record, nil) {
+				if !yield(record, nil) {
 					return
 				}
 			}
-			if len(page) < size {
+		}
+	}
+}
+
+// Pages pages through the Scan of a [Ledger] or a [Gapless], within one namespace.
+func Pages(ctx context.Context, scan func(context.Context, string, string, int) ([]Record, error), namespace, prefix, after string) iter.Seq2[[]Record, error] {
+	return func(yield func([]Record, error) bool) {
+		after := namespace + after
+		for size := firstPage; ; size = laterPages {
+			page, err := scan(ctx, namespace+prefix, after, size)
+			if err != nil {
+				yield(nil, unavailable(err))
+				return
+			}
+			live, now := page[:0], time.Now()
+			for _, record := range page {
+				after, record.Key = record.Key, record.Key[len(namespace):]
+				if !record.Expired(now) {
+					live = append(live, record)
+				}
+			}
+			if !yield(live, nil) || len(page) < size {
 				return
 			}
 		}

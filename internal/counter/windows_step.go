@@ -1,0 +1,97 @@
+package counter
+
+import (
+	"context"
+	"math/bits"
+	"time"
+
+	"github.com/ordo/ordo/internal/batch"
+)
+
+var stepScript = script("entry", "steps")
+
+// A step is one atomic change to a counter's entry. lua/steps.lua says what each kind does.
+type step struct {
+	kind    stepKind
+	key     string
+	ticket  int64
+	n       int64
+	grant   grant
+	touched time.Time
+	force   bool
+}
+
+type stepKind byte
+
+const (
+	claimStep stepKind = iota + 1
+	renewStep
+	installStep
+	releaseStep
+	withdrawStep
+	removeStep
+	peekStep
+)
+
+type status byte
+
+const (
+	unbound status = iota // the shard does not belong to this ledger, or the server hides its history
+	done
+	taken   // the step took its n numbers, which end at the window's last
+	claimed // the step holds the ticket
+	busy    // someone else does
+	gone    // the step's ticket is no longer there
+)
+
+type outcome struct {
+	status  status
+	window  window
+	skipped int64 // unused numbers that the step threw away
+}
+
+const outcomeSize = 1 + 8*8
+
+// minAhead is the smallest window that is worth fetching ahead for.
+const minAhead = 16
+
+func (s *step) append(header []byte) []byte {
+	size := s.grant.limit - s.grant.start
+	var force, lowMark byte
+	if s.force {
+		force = 1
+	}
+	if size >= minAhead {
+		lowMark = byte(bits.Len64(uint64(size / 2)))
+	}
+	header = append(header, byte(s.kind), force, lowMark)
+	header = appendTime(header, s.touched)
+	for _, value := range [...]int64{s.ticket, s.grant.start, s.grant.limit, s.grant.version} {
+		header = appendOpaque(header, value)
+	}
+	return appendCount(appendCount(header, size), s.n)
+}
+
+func (w *windows) sendSteps(ctx context.Context, calls []batch.Call[step, outcome]) {
+	parcels := w.pack(len(calls),
+		func(i int32) string { return calls[i].Request.key },
+		func(header []byte, i int32) []byte { return calls[i].Request.append(header) })
+	for i := range parcels {
+		parcels[i].Args = append(parcels[i].Args, w.ledgerID, ticketTime.Milliseconds())
+	}
+	w.send(ctx, stepScript, parcels, outcomeSize, func(i int32, reply reader, err error) {
+		call := &calls[i]
+		if call.Err = err; reply == "" {
+			return
+		}
+		call.Result = outcome{
+			status: status(reply.next(1)),
+			window: window{
+				version: reply.opaque(), limit: reply.opaque(), left: reply.count(), held: reply.count(),
+				size: reply.count(), age: time.Duration(reply.count()) * time.Millisecond,
+			},
+			skipped: reply.count(),
+		}
+		w.noteStamp(call.Request.key, reply.count())
+	})
+}
