@@ -87,11 +87,8 @@ func (m mysql) writeAll(ctx context.Context, statement string, swaps []ledger.Sw
 	statement = fmt.Sprintf(statement, batch, len(group))
 
 	var changed int64
-	err := sqlx.Retry(ctx, func() error {
-		result, err := m.db.ExecContext(ctx, statement)
-		if err == nil {
-			changed, err = result.RowsAffected()
-		}
+	err := sqlx.Retry(ctx, func() (err error) {
+		changed, err = sqlx.Changed(m.db.ExecContext(ctx, statement))
 		return err
 	})
 	switch {

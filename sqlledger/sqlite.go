@@ -59,11 +59,7 @@ func writeEach(ctx context.Context, tx *sql.Tx, swaps []ledger.Swap, applied []b
 				return err
 			}
 		}
-		result, err := prepared[action].ExecContext(ctx, r.Key, r.Version, r.Number, r.Data, r.Updated, r.Expires, swap.Old)
-		if err != nil {
-			return err
-		}
-		changed, err := result.RowsAffected()
+		changed, err := sqlx.Changed(prepared[action].ExecContext(ctx, r.Key, r.Version, r.Number, r.Data, r.Updated, r.Expires, swap.Old))
 		if err != nil {
 			return err
 		}

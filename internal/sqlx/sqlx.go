@@ -91,3 +91,11 @@ func InTx(ctx context.Context, db Beginner, body func(*sql.Tx) error) error {
 	}
 	return tx.Commit()
 }
+
+// Changed returns the number of rows that a statement affected.
+func Changed(result sql.Result, err error) (int64, error) {
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected()
+}
