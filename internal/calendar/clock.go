@@ -40,10 +40,13 @@ func (c Calendar) StartOfHour(r Reading) time.Time {
 // wall returns the latest time that the zone's clocks have shown up to a Unix
 // second, as that time of day in UTC. It never decreases.
 func (c Calendar) wall(unix int64) time.Time {
-	shown := unix + c.offset(unix)
-	if changed, _ := time.Unix(unix, 0).In(c.zone()).ZoneBounds(); !changed.IsZero() {
-		before := changed.Unix() - 1
-		shown = max(shown, before+c.offset(before))
+	offset := c.offset(unix)
+	shown := unix + offset
+	// Time.ZoneBounds would save the search, but with compact zone files it can
+	// miss a zone's last change of rules.
+	if yesterday := unix - secondsPerDay; c.offset(yesterday) > offset {
+		last := firstSecond(yesterday, unix, func(unix int64) bool { return c.offset(unix) <= offset }) - 1
+		shown = max(shown, last+c.offset(last))
 	}
 	return time.Unix(shown, 0).UTC()
 }
@@ -55,10 +58,14 @@ func (c Calendar) instant(w time.Time) time.Time {
 	unix := w.Unix() - c.offset(w.Unix())
 	if !reached(unix) || reached(unix-1) {
 		// The offset changes nearby. No offset is as large as a day.
-		earliest := w.Unix() - secondsPerDay
-		unix = earliest + int64(sort.Search(2*secondsPerDay, func(i int) bool { return reached(earliest + int64(i)) }))
+		unix = firstSecond(w.Unix()-secondsPerDay, w.Unix()+secondsPerDay, reached)
 	}
 	return time.Unix(unix, 0).In(c.zone())
+}
+
+// firstSecond returns the Unix second from which ok holds, between from and to.
+func firstSecond(from, to int64, ok func(unix int64) bool) int64 {
+	return from + int64(sort.Search(int(to-from), func(i int) bool { return ok(from + int64(i)) }))
 }
 
 func (c Calendar) offset(unix int64) int64 {

@@ -13,6 +13,9 @@ var (
 	weekLabel = regexp.MustCompile(`^(\d{4})[- ]?W(\d\d?)$`)
 	// A spreadsheet may give a bare year decimals.
 	yearLabel = regexp.MustCompile(`^(FY ?)?(\d{4})(?:[- ]?Q([1-4])|[.,]0+)?$`)
+	// Hand-written keys spell months and hours without separators.
+	compactMonth = regexp.MustCompile(`^(\d{4})(\d\d)$`)
+	compactHour  = regexp.MustCompile(`^(\d{8})(\d\d)$`)
 
 	errTooLong = fmt.Errorf("is longer than %d bytes", maxText)
 	errSkipped = errors.New("never happened in this time zone")
@@ -58,7 +61,7 @@ func (c Calendar) parseDate(text string) (time.Time, error) {
 
 // ParsePeriod returns the period with the given label. It also takes what a
 // spreadsheet makes of a label (2/28/2020, Feb-20, 2020-02-01 00:00:00), if
-// that names the start of exactly one period.
+// that names the start of exactly one period, and digits alone (202002).
 func (c Calendar) ParsePeriod(label string) (Period, error) {
 	// A leading apostrophe is how a spreadsheet marks a cell as text.
 	text := strings.ToUpper(strings.TrimPrefix(clean(label), "'"))
@@ -89,6 +92,10 @@ func (c Calendar) parsePeriod(text string) (Period, error) {
 		return c.parseWeek(text)
 	case c.Reset == Quarter || c.Reset == Year:
 		return c.parseQuarterOrYear(text)
+	case c.Reset == Hour && compactHour.MatchString(text):
+		return c.parseStart(compactHour.ReplaceAllString(text, "${1}T${2}"))
+	case c.Reset == Month && compactMonth.MatchString(text):
+		return c.parseMonth(compactMonth.FindStringSubmatch(text)[1:])
 	case c.Reset == Month && len(words(text)) == 2:
 		return c.parseMonth(words(text))
 	}

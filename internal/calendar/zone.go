@@ -98,7 +98,8 @@ func number(digits string) int {
 	return n
 }
 
-// clean drops the white space and byte order mark that files add around a value.
+// clean drops the white space and byte order mark that files add around a value,
+// and makes plain the spaces within it: some locales put a no-break one before PM.
 func clean(text string) string {
-	return strings.TrimSpace(strings.TrimPrefix(text, "\uFEFF"))
+	return strings.Join(strings.Fields(strings.TrimPrefix(text, "\uFEFF")), " ")
 }
