@@ -5,17 +5,29 @@ package pattern
 // Both ways read text as IBANs and ISINs are read: a digit stands for itself, a
 // letter in either case for two digits (A is 10, Z is 35), and anything else
 // for nothing.
-type checkDigits struct {
-	digits  int
-	compute func(text string) int
-}
+type checkDigits uint8
 
-var (
-	luhn  = checkDigits{digits: 1, compute: luhnDigit}
-	mod97 = checkDigits{digits: 2, compute: mod97Digits}
+const (
+	noCheck checkDigits = iota
+	luhn
+	mod97
 )
 
-func luhnDigit(text string) int {
+func (c checkDigits) digits() int {
+	if c == luhn {
+		return 1
+	}
+	return 2
+}
+
+func (c checkDigits) compute(text []byte) int {
+	if c == luhn {
+		return luhnDigit(text)
+	}
+	return mod97Digits(text)
+}
+
+func luhnDigit(text []byte) int {
 	sum, double := 0, true
 	add := func(digit int) {
 		if double {
@@ -36,17 +48,20 @@ func luhnDigit(text string) int {
 }
 
 // mod97Digits is ISO 7064 MOD 97-10: with it appended, text leaves remainder 1.
-func mod97Digits(text string) int {
-	remainder := 0
-	for i := range len(text) {
-		switch v := charValue(text[i]); {
+func mod97Digits(text []byte) int {
+	var rest uint64
+	for _, c := range text {
+		switch v := charValue(c); {
 		case v >= 10:
-			remainder = (remainder*100 + v) % 97
+			rest = rest*100 + uint64(v)
 		case v >= 0:
-			remainder = (remainder*10 + v) % 97
+			rest = rest*10 + uint64(v)
+		}
+		if rest >= 1e16 { // divide only when another letter might overflow
+			rest %= 97
 		}
 	}
-	return 98 - remainder*100%97
+	return 98 - int(rest*100%97)
 }
 
 // charValue returns -1 for a byte that does not count.

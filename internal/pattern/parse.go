@@ -97,7 +97,7 @@ type matcher struct {
 	bound   []bool // whether parts[i] is set
 	values  []int  // of the date fields so far
 	number  string
-	check   *checkDigits
+	check   checkDigits
 	checkAt int
 
 	guesses int
@@ -126,7 +126,7 @@ func (m *matcher) match(segments []segment, rest string) {
 			m.values = m.values[:len(m.values)-1]
 		}
 	case checkSegment:
-		if n := seg.check.digits; countDigits(rest, n) == n {
+		if n := seg.check.digits(); countDigits(rest, n) == n {
 			m.check, m.checkAt = seg.check, len(m.input)-len(rest)
 			m.match(later, rest[n:])
 		}
@@ -170,9 +170,9 @@ func (m *matcher) guess() bool {
 
 // accept records the reading being tried, if its values are possible.
 func (m *matcher) accept() {
-	if m.check != nil {
-		printed, _ := strconv.Atoi(m.input[m.checkAt:][:m.check.digits])
-		if printed != m.check.compute(m.input[:m.checkAt]) {
+	if m.check != noCheck {
+		printed, _ := strconv.Atoi(m.input[m.checkAt:][:m.check.digits()])
+		if printed != m.check.compute([]byte(m.input[:m.checkAt])) {
 			m.flaw = fmt.Errorf("%w: look for a typing mistake", ErrCheckDigit)
 			return
 		}

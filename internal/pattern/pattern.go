@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/ordo/ordo/internal/calendar"
 )
@@ -64,11 +65,14 @@ type segment struct {
 	literal string
 	date    dateField
 	part    int // index into the scope
-	check   *checkDigits
+	check   checkDigits
 }
 
-// Compile checks a pattern, alone and against its options.
+// Compile checks a pattern, alone and against its options. It ignores the byte
+// order mark and line ending that a file may have left around text. It takes
+// milliseconds, so keep the result.
 func Compile(text string, o Options) (*Pattern, error) {
+	text = strings.TrimRight(strings.TrimPrefix(text, "\uFEFF"), "\r\n")
 	if len(text) > MaxLength {
 		return nil, fmt.Errorf("the pattern is %d bytes long: the limit is %d", len(text), MaxLength)
 	}

@@ -31,7 +31,7 @@ var (
 		"fystart:4": {fiscalStartField, 4},
 		"fyend:4":   {fiscalEndField, 4},
 	}
-	checkFields = map[string]*checkDigits{"luhn": &luhn, "mod97": &mod97}
+	checkFields = map[string]checkDigits{"luhn": luhn, "mod97": mod97}
 
 	errUnknownField = errors.New("is not a field")
 	errMinutes      = errors.New("has mm next to the hour, where it means minutes, and the finest date field is the hour: remove it, or write the month as MM before the hour")
@@ -106,11 +106,17 @@ func (s *scanner) field(body string) error {
 	if part < 0 {
 		return s.explain(s.builtIn(body))
 	}
-	if trial := (scanner{Pattern: &Pattern{}}); trial.builtIn(body) == nil {
+	if s.isBuiltIn(body) {
 		return errors.New("is both a scope part and a built-in field: rename the scope part")
 	}
 	s.segments = append(s.segments, segment{kind: scopeSegment, part: part})
 	return nil
+}
+
+// isBuiltIn reports whether body is a field before the number or after it.
+func (s *scanner) isBuiltIn(body string) bool {
+	trial := scanner{Pattern: &Pattern{calendar: s.calendar}}
+	return trial.builtIn(body) == nil || checkFields[strings.ToLower(body)] != noCheck
 }
 
 // explain lists the fields that exist, if err is that a field does not.
@@ -166,7 +172,7 @@ func (s *scanner) addNumber(width string, sized bool) error {
 	return nil
 }
 
-func (s *scanner) addCheck(check *checkDigits) error {
+func (s *scanner) addCheck(check checkDigits) error {
 	switch {
 	case !s.has(numberSegment):
 		return errors.New("checks the text before it: move it after {seq}")

@@ -2,15 +2,11 @@ package pattern
 
 import (
 	"math"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/ordo/ordo/internal/calendar"
 )
-
-// zeros pads a number to any width up to MaxWidth.
-var zeros = strings.Repeat("0", MaxWidth)
 
 // Stamp is a pattern with its date filled in. Its methods take the values of
 // all the scope parts that the pattern was compiled with.
@@ -21,7 +17,6 @@ type Stamp struct {
 	pattern     *Pattern
 	reading     calendar.Reading
 	segments    []segment // the pattern's, with dates turned into literals
-	size        int       // bytes of the literals and check digits
 	from, until int64     // the Unix seconds covered: from <= t < until
 }
 
@@ -50,14 +45,9 @@ func (p *Pattern) stamp(r calendar.Reading) *Stamp {
 	for _, seg := range p.segments {
 		switch seg.kind {
 		case dateSegment:
-			seg.literal = seg.date.format(seg.date.value(p.calendar, r))
-			fallthrough
+			s.segments = appendLiteral(s.segments, seg.date.format(seg.date.value(p.calendar, r)))
 		case literalSegment:
 			s.segments = appendLiteral(s.segments, seg.literal)
-			s.size += len(seg.literal)
-		case checkSegment:
-			s.size += seg.check.digits
-			fallthrough
 		default:
 			s.segments = append(s.segments, seg)
 		}
@@ -72,36 +62,35 @@ func (s *Stamp) Covers(t time.Time) bool {
 	return s.from <= unix && unix < s.until
 }
 
-// Format prints n, which must be from 0 to the pattern's Max. It allocates once.
+// Format prints n, which must be from 0 to the pattern's Max. It allocates once
+// for a text of up to 128 bytes.
 func (s *Stamp) Format(scope []string, n int64) string {
-	var buffer [20]byte
-	digits := strconv.AppendInt(buffer[:0], n, 10)
-	padding := max(s.pattern.width-len(digits), 0)
-	size := s.size + padding + len(digits)
-	for i := range s.segments {
-		if seg := &s.segments[i]; seg.kind == scopeSegment {
-			size += len(scope[seg.part])
-		}
-	}
-
-	var b strings.Builder
-	b.Grow(size)
+	text := make([]byte, 0, 128) // on the stack
 	for i := range s.segments {
 		switch seg := &s.segments[i]; seg.kind {
 		case scopeSegment:
-			b.WriteString(scope[seg.part])
+			text = append(text, scope[seg.part]...)
 		case numberSegment:
-			b.WriteString(zeros[:padding])
-			b.Write(digits)
+			text = appendPadded(text, uint64(n), s.pattern.width)
 		case checkSegment:
-			check := strconv.Itoa(seg.check.compute(b.String())) // no allocation below 100
-			b.WriteString(zeros[:seg.check.digits-len(check)])
-			b.WriteString(check)
+			text = appendPadded(text, uint64(seg.check.compute(text)), seg.check.digits())
 		default:
-			b.WriteString(seg.literal)
+			text = append(text, seg.literal...)
 		}
 	}
-	return b.String()
+	return string(text)
+}
+
+var zeros = [MaxWidth]byte([]byte(strings.Repeat("0", MaxWidth)))
+
+// appendPadded appends n in decimal, with zeros in front to fill width.
+func appendPadded(text []byte, n uint64, width int) []byte {
+	digits, first := zeros, MaxWidth
+	for ; n > 0; n /= 10 {
+		first--
+		digits[first] = '0' + byte(n%10)
+	}
+	return append(text, digits[min(first, MaxWidth-width):]...)
 }
 
 // Prefix returns the text before {seq}. It is not escaped for LIKE.
