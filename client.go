@@ -9,6 +9,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/ordo/ordo/internal/counter"
 	"github.com/ordo/ordo/internal/errs"
 	"github.com/ordo/ordo/internal/key"
 	"github.com/ordo/ordo/internal/ledger"
@@ -69,9 +70,11 @@ func (c Config) validate() error {
 
 // A Client declares sequences, serials and locks. It and they are safe for concurrent use.
 type Client struct {
-	config Config
-	redis  *redisx.Conn  // nil without Redis
-	ledger *ledger.Store // nil without a ledger
+	config   Config
+	redis    *redisx.Conn    // nil without Redis
+	ledger   *ledger.Store   // nil without a ledger
+	counters *counter.Engine // nil without a ledger
+	prefix   string          // of the namespace's keys in SQL
 
 	closeOnce sync.Once
 }
@@ -89,14 +92,22 @@ func Open(ctx context.Context, config Config) (*Client, error) {
 	return c, nil
 }
 
-func (c *Client) open(_ context.Context) (err error) {
+func (c *Client) open(ctx context.Context) (err error) {
 	if c.config.Redis != nil {
 		if c.redis, err = redisx.New(c.config.Redis, c.config.Namespace); err != nil {
 			return err
 		}
 	}
 	if c.config.Ledger != nil {
-		c.ledger = ledger.NewStore(c.config.Ledger, key.Join(c.config.Namespace, ""))
+		c.prefix = key.Join(c.config.Namespace, "")
+		c.ledger = ledger.NewStore(c.config.Ledger, c.prefix)
+		c.counters, err = counter.Open(ctx, counter.Config{
+			Ledger: c.ledger, Redis: c.redis, IdleTime: c.config.IdleTime, Rebind: c.config.Rebind,
+			Logger: c.config.Logger, Observer: counterObserver{c},
+		})
+		if err != nil {
+			return err
+		}
 	}
 	return nil
 }
@@ -104,6 +115,9 @@ func (c *Client) open(_ context.Context) (err error) {
 // Close releases the locks that are still held and finishes the work under way.
 func (c *Client) Close() error {
 	c.closeOnce.Do(func() {
+		if c.counters != nil {
+			c.counters.Close()
+		}
 		if c.ledger != nil {
 			c.ledger.Close()
 		}

@@ -26,3 +26,17 @@ const (
 	EventLockWaited                          // an acquire took Duration; Err is set if it failed
 	EventLockHeld                            // a hold ended after Duration; Err is set if it was lost
 )
+
+// counterObserver turns what the counter engine does into events.
+type counterObserver struct{ *Client }
+
+func (o counterObserver) Refilled(name string, count int64, took time.Duration) {
+	o.observe(Event{Kind: EventRefilled, Name: name, Count: count, Duration: took})
+}
+
+func (o counterObserver) Skipped(name string, count int64) {
+	o.observe(Event{Kind: EventSkipped, Name: name, Count: count})
+}
+
+func (o counterObserver) RedisLost()      { o.observe(Event{Kind: EventRedisLoss}) }
+func (o counterObserver) LedgerRestored() { o.observe(Event{Kind: EventLedgerRestored}) }

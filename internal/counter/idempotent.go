@@ -13,7 +13,8 @@ import (
 type Answer struct {
 	Request string `json:"request"` // a digest of what was asked
 	Last    int64  `json:"last,string"`
-	At      int64  `json:"at"` // the clock reading that chose the period, in Unix milliseconds
+	At      int64  `json:"at"`     // the clock reading that chose the period, in Unix milliseconds
+	Offset  int    `json:"offset"` // of the zone that it was read in, in seconds
 }
 
 // Once returns the first answer to the request with this key, and calls take if there is none yet.

@@ -73,10 +73,8 @@ func (e *Engine) states(ctx context.Context, rules *Rules, records []ledger.Reco
 	return states, nil
 }
 
-// Prunable reports whether the counter has a floor to start from again, and has been idle since the cutoff.
-func (s State) Prunable(cutoff time.Time) bool {
-	return !s.InRedis && origin(s.Data) == floored && s.Updated < cutoff.UnixMilli()
-}
+// IdleSince reports whether the counter has left Redis, and the ledger has not changed it since the cutoff.
+func (s State) IdleSince(cutoff time.Time) bool { return !s.InRedis && s.Updated < cutoff.UnixMilli() }
 
 // Prune deletes a listed counter, and reports false if it has been used since it was listed.
 func (e *Engine) Prune(ctx context.Context, s State) (bool, error) {

@@ -87,8 +87,13 @@ func (s *Store) Pages(ctx context.Context, prefix, after string) iter.Seq2[[]Rec
 
 // Scan is [Store.Pages], one record at a time.
 func (s *Store) Scan(ctx context.Context, prefix, after string) iter.Seq2[Record, error] {
+	return Records(s.Pages(ctx, prefix, after))
+}
+
+// Records yields the records of the pages.
+func Records(pages iter.Seq2[[]Record, error]) iter.Seq2[Record, error] {
 	return func(yield func(Record, error) bool) {
-		for page, err := range s.Pages(ctx, prefix, after) {
+		for page, err := range pages {
 			if err != nil {
 				yield(Record{}, err)
 				return
