@@ -29,7 +29,8 @@ const (
 	mysqlJoin = ` STRAIGHT_JOIN ordo_ledger AS l FORCE INDEX (PRIMARY) ON l.name = s.name`
 
 	// mysqlGuarded locks the rows and counts the unchanged ones before any is written.
-	mysqlGuarded = `(SELECT COUNT(*) AS unchanged FROM ` + mysqlSwaps + mysqlJoin + ` AND l.version = s.old FOR UPDATE) AS guard
+	// MySQL refuses FOR UPDATE directly on a JSON_TABLE.
+	mysqlGuarded = `(SELECT COUNT(*) AS unchanged FROM (SELECT name, old FROM ` + mysqlSwaps + `) AS s` + mysqlJoin + ` AND l.version = s.old FOR UPDATE) AS guard
 		STRAIGHT_JOIN ` + mysqlSwaps + mysqlJoin + ` AND guard.unchanged = %[2]d`
 
 	mysqlRead = `SELECT l.name, l.version, l.number, l.data, l.updated, l.expires FROM ` + mysqlKeys + mysqlJoin + `
