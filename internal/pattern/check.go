@@ -1,5 +1,7 @@
 package pattern
 
+import "slices"
+
 // checkDigits is a way to compute check digits from the text before them.
 //
 // Both ways read text as IBANs and ISINs are read: a digit stands for itself, a
@@ -35,8 +37,8 @@ func luhnDigit(text []byte) int {
 		}
 		sum, double = sum+digit, !double
 	}
-	for i := len(text) - 1; i >= 0; i-- {
-		switch v := charValue(text[i]); {
+	for _, c := range slices.Backward(text) {
+		switch v := charValue(c); {
 		case v >= 10:
 			add(v % 10)
 			add(v / 10)

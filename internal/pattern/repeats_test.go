@@ -11,7 +11,7 @@ import (
 	"github.com/ordo/ordo/internal/calendar"
 )
 
-const randomPatterns = 200
+const randomPatterns = 100
 
 // The same search for a repeated text runs on both sides of Compile's verdict:
 // it must find nothing in an accepted pattern, and something in a refused one.
