@@ -62,8 +62,7 @@ func (s *Stamp) Covers(t time.Time) bool {
 	return s.from <= unix && unix < s.until
 }
 
-// Format prints n, which must be from 0 to the pattern's Max. It allocates once
-// for a text of up to 128 bytes.
+// Format prints n, which must not pass the pattern's Max. It allocates once for a text of up to 128 bytes.
 func (s *Stamp) Format(scope []string, n int64) string {
 	text := make([]byte, 0, 128) // on the stack
 	for i := range s.segments {
@@ -71,6 +70,9 @@ func (s *Stamp) Format(scope []string, n int64) string {
 		case scopeSegment:
 			text = append(text, scope[seg.part]...)
 		case numberSegment:
+			if n < 0 {
+				text, n = append(text, '-'), -n
+			}
 			text = appendPadded(text, uint64(n), s.pattern.width)
 		case checkSegment:
 			text = appendPadded(text, uint64(seg.check.compute(text)), seg.check.digits())

@@ -121,6 +121,7 @@ func TestTheWholeRangeIsExact(t *testing.T) {
 		ctx := f.Context()
 		lines := f.sequence(ordo.SequenceOptions{Start: math.MinInt64 + 1})
 		equal(f, must(lines.Next(ctx)), math.MinInt64+1)
+		equal(f, must(must(f.client().Serial("line", "{seq}", ordo.SerialOptions{})).Next(ctx)), "-9223372036854775806")
 		for _, value := range []int64{-2, 1e9 - 1, 1e14 - 1, 1<<53 - 1, 201605131024011014} {
 			check(lines.Advance(ctx, value))
 			for i := range int64(4) {
