@@ -84,6 +84,9 @@ func (a *address) openMySQL() (*sql.DB, error) {
 	if a.path == "" {
 		return nil, errors.New("name the database, as in mysql://USER:PASSWORD@HOST/DATABASE")
 	}
+	if a.query.Has("strict") { // the driver panics on it
+		return nil, errors.New("the parameter strict is obsolete; leave it out")
+	}
 	name, password := a.credentials()
 	name, password = cmp.Or(a.take("user"), name), cmp.Or(a.take("password"), password)
 	network, addr := "tcp", a.withPort("3306")[0]
