@@ -20,6 +20,7 @@ type Counter struct {
 	Scope   []string
 	Period  string    // its label
 	Last    int64     // as [Sequence.Last] reports it
+	Ceiling int64     // the highest number reserved; above Last while the counter is busy
 	Used    float64   // the share of its range, from 0 to 1
 	InRedis bool      // it has been used within [Config.IdleTime]
 	Updated time.Time // when the ledger last changed it; zero if it is gapless
@@ -51,7 +52,8 @@ func (s *Sequence) Counters(ctx context.Context, q CounterQuery) iter.Seq2[Count
 			parts := key.Split(state.Key)
 			c := Counter{
 				Tenant: parts[1], Scope: parts[2 : len(parts)-1], Period: parts[len(parts)-1],
-				Last: s.lastAt(state.Number), Used: s.used(state.Number), InRedis: state.InRedis,
+				Last: s.lastAt(state.Number), Ceiling: s.lastAt(max(state.Number, state.Ceiling)),
+				Used: s.used(state.Number), InRedis: state.InRedis,
 				Updated: timeOrZero(state.Updated), Expires: timeOrZero(state.Expires), Cursor: state.Key[len(s.prefix):],
 			}
 			if !yield(c, nil) {

@@ -27,6 +27,7 @@ func (e *Engine) Last(ctx context.Context, rules *Rules, key string) (int64, err
 type State struct {
 	ledger.Record
 	InRedis bool
+	Ceiling int64 // covers the open window too
 }
 
 // List yields, in order, the counters whose keys start with prefix and sort above after.
@@ -56,7 +57,7 @@ func (e *Engine) states(ctx context.Context, rules *Rules, records []ledger.Reco
 	inLedger := e.inLedger(rules)
 	for i, record := range records {
 		record.Key = strings.TrimPrefix(record.Key, recordPrefix)
-		states[i].Record = record
+		states[i].Record, states[i].Ceiling = record, record.Number
 		if !inLedger {
 			peeks = append(peeks, e.windows.steps.Submit(step{kind: peekStep, key: record.Key}))
 		}
@@ -68,6 +69,7 @@ func (e *Engine) states(ctx context.Context, rules *Rules, records []ledger.Reco
 		}
 		if peek.window.exists() {
 			states[i].Number, states[i].InRedis = peek.window.last(), true
+			states[i].Ceiling = max(states[i].Ceiling, peek.window.limit)
 		}
 	}
 	return states, nil
