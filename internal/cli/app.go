@@ -15,6 +15,7 @@ import (
 
 	"github.com/ordo/ordo"
 	"github.com/ordo/ordo/embedded"
+	"github.com/ordo/ordo/internal/config"
 	"github.com/ordo/ordo/internal/connect"
 	"github.com/ordo/ordo/internal/errs"
 )
@@ -51,6 +52,12 @@ func (a *app) addFlags(root *cobra.Command) {
 				}
 			}
 		}
+		// Such as --tenant "$UNSET", which must not quietly mean other counters.
+		for _, name := range []string{"namespace", "tenant", "data"} {
+			if flags.Changed(name) && flags.Lookup(name).Value.String() == "" {
+				return errs.Invalid("--%s is empty; give it a value, or leave it out", name)
+			}
+		}
 		if a.tenant != "" {
 			cmd.SetContext(ordo.WithTenant(cmd.Context(), a.tenant))
 		}
@@ -69,7 +76,9 @@ const (
 // A session is a client with the connections that were opened for it.
 type session struct {
 	*ordo.Client
-	opened []io.Closer
+	file    *config.File
+	catalog *config.Catalog
+	opened  []io.Closer
 }
 
 // Close closes the client, and then its connections.
@@ -83,7 +92,7 @@ func (s *session) Close() error {
 
 // open connects to the stores that the flags name. It fills in those and the
 // namespace; the caller may set the rest of the config.
-func (a *app) open(ctx context.Context, purpose purpose, config ordo.Config) (_ *session, err error) {
+func (a *app) open(ctx context.Context, purpose purpose, base ordo.Config) (_ *session, err error) {
 	if purpose == forNumbers && a.redis != "" && a.ledger == "" {
 		return nil, errs.Invalid("numbers on Redis need a ledger that every process shares: add --ledger postgres://USER@HOST/DATABASE, "+
 			"or on a single machine --ledger sqlite:%s/ledger.db", embedded.DefaultDir())
@@ -97,28 +106,42 @@ func (a *app) open(ctx context.Context, purpose purpose, config ordo.Config) (_ 
 		}
 	}()
 
+	if s.file, err = config.Load(a.config); err != nil {
+		return nil, err
+	}
 	if a.redis != "" {
-		if config.Redis, err = connect.Redis(a.redis); err != nil {
+		if base.Redis, err = connect.Redis(a.redis); err != nil {
 			return nil, err
 		}
-		s.opened = append(s.opened, config.Redis)
+		s.opened = append(s.opened, base.Redis)
 	}
 	if a.redis == "" || a.ledger != "" {
 		ledger, err := a.openLedger(ctx)
 		if err != nil {
 			return nil, err
 		}
-		config.Ledger, s.opened = ledger, append(s.opened, ledger)
+		base.Ledger, s.opened = ledger, append(s.opened, ledger)
 	}
-	config.Namespace, config.AcceptUnnoticedFailover = a.namespace, a.acceptFailover
-	if config.Logger == nil {
-		config.Logger = a.logger
+	base.Namespace, base.AcceptUnnoticedFailover = a.namespace, a.acceptFailover
+	if base.Logger == nil {
+		base.Logger = a.logger
 	}
-	if s.Client, err = ordo.Open(ctx, config); err != nil {
+	if s.Client, err = ordo.Open(ctx, base); err != nil {
 		return nil, err
 	}
-	s.opened = append(s.opened, s.Client)
+	s.catalog = config.NewCatalog(s.Client, s.file)
+	s.opened = append(s.opened, s.catalog, s.Client)
 	return s, nil
+}
+
+// with runs work in a session of its own.
+func (a *app) with(ctx context.Context, purpose purpose, work func(*session) error) error {
+	s, err := a.open(ctx, purpose, ordo.Config{})
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	return work(s)
 }
 
 func (a *app) openLedger(ctx context.Context) (connect.ClosableLedger, error) {

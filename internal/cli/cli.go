@@ -29,7 +29,7 @@ const (
 // commands lists every command under its group. Add a new one here.
 func (a *app) commands() map[string][]*cobra.Command {
 	return map[string][]*cobra.Command{
-		groupNumbers: {},
+		groupNumbers: {a.next(), a.list(), a.show(), a.parse(), a.advance(), a.resync(), a.rewind(), a.forget(), a.prune()},
 
 		groupLocks: {},
 
@@ -51,9 +51,14 @@ func Main() int {
 	if !chosen {
 		exit = &exitError{status: 1, cause: err}
 	}
-	if exit.cause != nil {
-		fmt.Fprintln(os.Stderr, "ordo:", printableLines(strings.TrimPrefix(err.Error(), "ordo: ")))
+	if exit.cause == nil {
+		return exit.status
 	}
+	message := strings.TrimPrefix(err.Error(), "ordo: ")
+	if errors.Is(err, context.DeadlineExceeded) {
+		message += fmt.Sprintf(" (no answer within the --timeout of %v; `ordo doctor` checks the stores)", a.timeout)
+	}
+	fmt.Fprintln(os.Stderr, "ordo:", printableLines(message))
 	return exit.status
 }
 
@@ -81,6 +86,7 @@ For several machines, give --redis and --ledger.`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
+	root.SetFlagErrorFunc(usageError)
 	a.addFlags(root)
 	root.AddGroup(
 		&cobra.Group{ID: groupNumbers, Title: "Numbers:"},
@@ -95,6 +101,20 @@ For several machines, give --redis and --ledger.`,
 		}
 	}
 	return root
+}
+
+func usageError(cmd *cobra.Command, err error) error {
+	return fmt.Errorf("%w\nUsage: %s\nSee `%s --help`", err, cmd.UseLine(), cmd.CommandPath())
+}
+
+// needs checks that the arguments with these names come first. More may follow.
+func needs(names ...string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) < len(names) {
+			return usageError(cmd, fmt.Errorf("%s is missing", names[len(args)]))
+		}
+		return nil
+	}
 }
 
 func version() string {

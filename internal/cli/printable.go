@@ -7,19 +7,29 @@ import (
 	"unicode/utf8"
 )
 
-// printable writes what a terminal would act on, or could not show, as Go escapes.
-func printable(text string) string {
+// isControl reports whether a terminal would act on r, or reorder the line for it.
+func isControl(r rune) bool {
+	return unicode.IsControl(r) || r > unicode.MaxLatin1 && unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
+}
+
+// escapeControls replaces each control character, and each byte that is not UTF-8.
+func escapeControls(text string, escape func(character string) string) string {
+	if utf8.ValidString(text) && !strings.ContainsFunc(text, isControl) {
+		return text
+	}
 	var b strings.Builder
-	for len(text) > 0 {
-		r, size := utf8.DecodeRuneInString(text)
-		if unicode.IsGraphic(r) && (r != utf8.RuneError || size > 1) {
-			b.WriteString(text[:size])
-		} else {
-			b.WriteString(strings.Trim(strconv.Quote(text[:size]), `"`))
+	for character := range strings.SplitSeq(text, "") {
+		if !utf8.ValidString(character) || strings.ContainsFunc(character, isControl) {
+			character = escape(character)
 		}
-		text = text[size:]
+		b.WriteString(character)
 	}
 	return b.String()
+}
+
+// printable makes users' text safe to show on one line, with escapes such as \n and \x1b.
+func printable(text string) string {
+	return escapeControls(text, func(character string) string { return strings.Trim(strconv.Quote(character), `"`) })
 }
 
 // printableLines is printable for a message that is laid out with newlines and tabs.
