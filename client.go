@@ -13,6 +13,7 @@ import (
 	"github.com/ordo/ordo/internal/errs"
 	"github.com/ordo/ordo/internal/key"
 	"github.com/ordo/ordo/internal/ledger"
+	"github.com/ordo/ordo/internal/lock"
 	"github.com/ordo/ordo/internal/redisx"
 )
 
@@ -74,7 +75,8 @@ type Client struct {
 	redis    *redisx.Conn    // nil without Redis
 	ledger   *ledger.Store   // nil without a ledger
 	counters *counter.Engine // nil without a ledger
-	prefix   string          // of the namespace's keys in SQL
+	locks    *lock.Engine
+	prefix   string // of the namespace's keys in SQL
 
 	closeOnce sync.Once
 }
@@ -109,12 +111,16 @@ func (c *Client) open(ctx context.Context) (err error) {
 			return err
 		}
 	}
+	c.locks = c.newLockEngine()
 	return nil
 }
 
 // Close releases the locks that are still held and finishes the work under way.
 func (c *Client) Close() error {
 	c.closeOnce.Do(func() {
+		if c.locks != nil {
+			c.locks.Close()
+		}
 		if c.counters != nil {
 			c.counters.Close()
 		}

@@ -1,0 +1,128 @@
+package lock
+
+import (
+	"cmp"
+	"context"
+	"encoding/hex"
+	"errors"
+	"time"
+
+	"github.com/ordo/ordo/internal/batch"
+	"github.com/ordo/ordo/internal/errs"
+	"github.com/ordo/ordo/internal/key"
+)
+
+// Detached is the identity of a grant that the process will not look after.
+type Detached struct {
+	id  id
+	who string
+}
+
+// A Grant is a hold that lives in the store alone.
+type Grant struct {
+	Holder string
+	Tokens []Token
+	Queued time.Duration // from the call until the moment from which Trust counts
+	Trust  time.Duration
+}
+
+// Grant takes all the keys or none, and leaves them to whoever knows the holder id.
+func (e *Engine) Grant(ctx context.Context, rules *Rules, tenant string, keys []string, description string) (Grant, error) {
+	if len(description) > MaxDescription {
+		return Grant{}, key.Check("holder's description", description, MaxDescription)
+	}
+	began, detached := now(), &Detached{who: describe(description)}
+	h, err := e.acquire(ctx, rules, tenant, keys, detached)
+	if err != nil {
+		return Grant{}, err
+	}
+	trust, ok := h.detach()
+	if !ok {
+		_, _ = h.release(now())
+		return Grant{}, errLateGrant
+	}
+	return Grant{hex.EncodeToString(detached.id[:]), h.Tokens(), h.since - began, min(trust-h.since, cmp.Or(rules.MaxHold, never))}, nil
+}
+
+// detach makes the engine forget the hold's claims, and returns when their trust ends.
+func (h *Hold) detach() (trust moment, ok bool) {
+	h.engine.mu.Lock()
+	defer h.engine.mu.Unlock()
+	if h.loss != nil {
+		return 0, false
+	}
+	h.cancel(nil)
+	trust = never
+	for i := range h.seats {
+		s := &h.seats[i]
+		trust = min(trust, moment(s.claim.trust.Load()))
+		h.engine.clock.clear(&s.alarm)
+		s.claim.forget()
+	}
+	return trust, true
+}
+
+// Renew extends a grant. Its Trust counts from the call.
+func (e *Engine) Renew(ctx context.Context, rules *Rules, tenant string, keys []string, holder string) (Grant, error) {
+	entries, err := e.tell(ctx, verbRenew, rules.Name, tenant, keys, holder)
+	if err != nil {
+		return Grant{}, err
+	}
+	grant := Grant{Holder: holder, Trust: never}
+	for i, entry := range entries {
+		left := cmp.Or(rules.MaxHold, never) - time.Duration(entry.touched-entry.since)*time.Microsecond
+		if err := entry.loss(); err != nil {
+			return Grant{}, err
+		} else if left <= 0 {
+			// Its trust is over, since no answer promised more than was left.
+			_, _ = e.tell(ctx, verbRelease, rules.Name, tenant, keys, holder)
+			return Grant{}, errMaxHold
+		}
+		grant.Trust = min(grant.Trust, entry.window()-margin(entry.lease), left)
+		grant.Tokens = append(grant.Tokens, Token{keys[i], e.resource(key.Join(rules.Name, tenant, keys[i])), entry.token})
+	}
+	return grant, nil
+}
+
+// Release frees a grant, and says if it had been lost.
+func (e *Engine) Release(ctx context.Context, rules *Rules, tenant string, keys []string, holder string) error {
+	// A release cannot tell a lost grant from its own repeat, so a renewal asks first.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
+	defer cancel()
+	_, loss := e.Renew(ctx, rules, tenant, keys, holder)
+	if loss != nil && !errors.Is(loss, errs.ErrLost) {
+		return errs.Unavailable("the store", loss)
+	}
+	_, err := e.tell(ctx, verbRelease, rules.Name, tenant, keys, holder)
+	return cmp.Or(loss, errs.Unavailable("the store", err))
+}
+
+// tell sends one request for each key, on behalf of no claim.
+func (e *Engine) tell(ctx context.Context, verb verb, name, tenant string, keys []string, holder string) ([]entry, error) {
+	if err := checkKeys(keys); err != nil {
+		return nil, err
+	}
+	bytes, err := hex.DecodeString(holder)
+	if err != nil || len(bytes) != len(id{}) {
+		return nil, errs.Invalid("the holder id is not the 32 hex digits that came with the grant")
+	}
+	e.mu.Lock()
+	err = e.run()
+	e.mu.Unlock()
+	if err != nil {
+		return nil, err
+	}
+	pending := make([]batch.Pending[request, answer], len(keys))
+	for i, k := range keys {
+		pending[i] = e.trips.Submit(request{verb: verb, lock: key.Join(name, tenant, k), terms: terms{id: id(bytes)}})
+	}
+	entries := make([]entry, len(keys))
+	for i, p := range pending {
+		answer, err := p.Wait(ctx)
+		if err != nil {
+			return nil, err
+		}
+		entries[i] = answer.entry
+	}
+	return entries, nil
+}

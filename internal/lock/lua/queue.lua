@@ -1,0 +1,69 @@
+-- The rules of one lock's queue. queue.go has the same for a ledger, and store.go
+-- says what each verb does.
+
+local function apply(entries, byID, verb, terms)
+  local id = string.sub(terms, 1, ID_SIZE)
+  local entry = byID[id]
+  if verb == BREAK then
+    for _, other in ipairs(entries) do
+      if other.state == CALLED or other.state == HELD then
+        other.state = BROKEN
+      end
+    end
+  elseif not entry then
+    if verb == CLAIM and #entries < MAX_QUEUE then
+      entry = entryOf(WAITING, 0, now, now, 0, terms)
+      entries[#entries + 1], byID[id] = entry, entry
+    end
+  elseif verb == RELEASE then
+    entry.state, byID[id] = ABSENT, nil
+  elseif entry.state == CALLED or entry.state == HELD or entry.state == WAITING and verb == CLAIM then
+    entry.state = entry.state == WAITING and WAITING or HELD
+    entry.touched, entry.terms = now, #terms > ID_SIZE and terms or entry.terms
+  end
+  return id
+end
+
+-- admit grants the lock to waiters, in order, while every holder tolerates one more.
+-- It returns those that must be woken, because they are not asking now.
+local function admit(shard, entries)
+  local holders, limit, called = 0, math.huge, {}
+  for _, entry in ipairs(entries) do
+    if entry.state ~= ABSENT then
+      holders, limit = holders + 1, math.min(limit, entry.limit)
+      if entry.state == WAITING then
+        if holders > limit or now < shard.opens then
+          break
+        end
+        entry.token, entry.span = issue(shard, entry.turn)
+        entry.state, entry.since = entry.touched == now and HELD or CALLED, now
+        called[#called + 1] = entry.state == CALLED and entry or nil
+      end
+    end
+  end
+  return called
+end
+
+-- serve applies one lock's requests, a flat list of verbs and terms, and adds an
+-- answer for each. It returns the new record and the entries to wake.
+local function serve(shard, record, requests, answers)
+  local entries, byID, ids = live(record), {}, {}
+  for _, entry in ipairs(entries) do
+    byID[entry.id] = entry
+  end
+  for i = 1, #requests, 2 do
+    ids[i] = apply(entries, byID, requests[i], requests[i + 1])
+  end
+  local called, kept = admit(shard, entries), {}
+  for _, entry in ipairs(entries) do
+    kept[#kept + 1] = entry.state ~= ABSENT and encode(entry) or nil
+  end
+  for i = 1, #requests, 2 do
+    local verb, entry = requests[i], byID[ids[i]]
+    answers[#answers + 1] = entry and entry.state ~= WAITING and encode(entry)
+      or (verb == CLAIM or verb == BREAK) and kept[1]
+      or ABSENT
+  end
+  return table.concat(kept), called
+end
+

@@ -1,0 +1,59 @@
+package lock
+
+import (
+	"context"
+	"time"
+
+	"github.com/ordo/ordo/internal/batch"
+)
+
+// A store keeps the queues.
+type store interface {
+	// send applies the requests, those for one lock in order, and fills in the answers.
+	send(ctx context.Context, calls []call)
+	// scan visits, in any order and perhaps twice, the locks whose keys start with prefix.
+	scan(ctx context.Context, prefix string, visit func(lock string, entries []entry)) error
+	// listen delivers wake-up messages until ctx ends.
+	listen(ctx context.Context)
+	// longestPoll is the longest that a waiter may go without asking.
+	longestPoll() time.Duration
+}
+
+// A waker hears that an entry was called. The message may be late, or never come.
+type waker func(lock string, e entry)
+
+type verb byte
+
+// Each verb is safe to repeat.
+const (
+	// verbClaim joins the queue, or keeps a place in it. The answer is the entry
+	// if it holds the lock, and otherwise the entry at the head.
+	verbClaim verb = iota + 1
+	// verbRenew extends a hold. The answer is the entry, unless it is absent.
+	verbRenew
+	// verbRelease removes the entry.
+	verbRelease
+	// verbBreak breaks every holder. The answer is the entry at the head.
+	verbBreak
+)
+
+type request struct {
+	verb  verb
+	lock  string
+	terms        // only the id, for a release or for renewing a detached grant
+	claim *claim // that hears the answer, if any
+}
+
+func (r *request) hasTerms() bool { return r.lease != 0 }
+
+type answer struct {
+	entry
+	paused time.Duration // how much of a grace period is left
+}
+
+type call = batch.Call[request, answer]
+
+// A refusal is an error from the store that asking again will not cure.
+type refusal struct{ error }
+
+func (r refusal) Unwrap() error { return r.error }
