@@ -1,0 +1,9 @@
+CREATE TABLE IF NOT EXISTS ordo_fence (
+  resource VARBINARY(2600) PRIMARY KEY,
+  token    BIGINT NOT NULL
+) ENGINE=InnoDB ROW_FORMAT=DYNAMIC;
+CREATE TABLE IF NOT EXISTS ordo_fence_watermark (
+  id    INT PRIMARY KEY,
+  token BIGINT NOT NULL
+) ENGINE=InnoDB;
+INSERT INTO ordo_fence_watermark VALUES (1, 0) ON DUPLICATE KEY UPDATE id = id;

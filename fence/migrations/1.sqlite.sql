@@ -1,0 +1,9 @@
+CREATE TABLE IF NOT EXISTS ordo_fence (
+  resource TEXT PRIMARY KEY,
+  token    INTEGER NOT NULL
+) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS ordo_fence_watermark (
+  id    INTEGER PRIMARY KEY,
+  token INTEGER NOT NULL
+);
+INSERT OR IGNORE INTO ordo_fence_watermark VALUES (1, 0);
