@@ -50,7 +50,7 @@ func Export(ctx context.Context, from Namespace, out io.Writer, o ExportOptions)
 			return counters, err
 		}
 		serial, err := from.Find(ctx, d.Name)
-		if d.Gapless && (errors.Is(err, ordo.ErrInvalid) || errors.Is(err, ordo.ErrConflict)) {
+		if d.Gapless && errors.Is(err, ordo.ErrConflict) {
 			o.Elsewhere(d.Name)
 			continue
 		} else if err != nil {

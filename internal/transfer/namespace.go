@@ -54,6 +54,14 @@ func (s *Sequence) Printed() bool { return s.Pattern != plainPattern }
 // Restarts reports whether the sequence has periods.
 func (s *Sequence) Restarts() bool { return s.Calendar.Reset != ordo.Never }
 
+// Base is where a new counter stands: one below the start.
+func (s *Sequence) Base() int64 {
+	if s.Options.Start == ordo.StartAtZero {
+		return -1
+	}
+	return cmp.Or(s.Options.Start, 1) - 1
+}
+
 // Align rounds n down to a number that the sequence's step and offset allow.
 func (s *Sequence) Align(n int64) int64 {
 	step := s.Options.Step
