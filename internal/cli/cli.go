@@ -33,7 +33,7 @@ func (a *app) commands() map[string][]*cobra.Command {
 
 		groupLocks: {},
 
-		groupMoving: {},
+		groupMoving: {a.importCommand(), a.exportCommand(), a.adoptCommand(), a.auditCommand()},
 
 		groupRunning: {},
 	}

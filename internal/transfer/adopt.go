@@ -33,8 +33,9 @@ type Keys struct {
 	// Seen, if set, hears of each key that fits the pattern, with its value.
 	Seen func(Record)
 
-	// Others counts the keys that have the pattern's literal text, and do not fit it.
+	// Others counts the keys that have the pattern's literal text, and do not fit it. Other is one of them.
 	Others int
+	Other  string
 }
 
 // Records yields a record for each key, from every primary. Like SCAN, it may yield one twice.
@@ -45,6 +46,7 @@ func (k *Keys) Records(ctx context.Context, s *Sequence) iter.Seq2[Record, error
 			yield(Record{}, err)
 			return
 		}
+		found := false
 		for page, err := range scan(ctx, k.Redis, pattern.glob, javaString+"??"+pattern.glob) {
 			var records []Record
 			if err == nil {
@@ -55,13 +57,16 @@ func (k *Keys) Records(ctx context.Context, s *Sequence) iter.Seq2[Record, error
 				return
 			}
 			for _, record := range records {
-				if k.Seen != nil && record.Flaw == nil {
+				if found = true; k.Seen != nil && record.Flaw == nil {
 					k.Seen(record)
 				}
 				if !yield(record, nil) {
 					return
 				}
 			}
+		}
+		if !found {
+			yield(Record{}, errs.Invalid("no string key fits %q; check the pattern, and the database's number in the URL", k.Pattern))
 		}
 	}
 }
@@ -88,7 +93,7 @@ func (k *Keys) read(ctx context.Context, pattern *keyPattern, keys []string) (re
 		r, err := pattern.counter(text, now)
 		switch {
 		case errors.Is(err, errOtherKey):
-			k.Others++
+			k.Others, k.Other = k.Others+1, text
 			continue
 		case fromJava && !utf8.ValidString(text):
 			err = errors.New("it has a character that Java does not store as UTF-8; advance its counter by hand")
