@@ -41,9 +41,10 @@ bool issued[HIGHEST + 1], advancing, advanced;
 #define unchanged (seenVersion != 0 && (seenVersion == version || !VERSION))
 #define covered max(seenTop, (unchanged -> 0 : ceiling)) /* window.ceiling */
 
-inline assign(to, s, t, v, li, le, h) { to.stamp = s; to.ticket = t; to.version = v; to.limit = li; to.left = le; to.held = h }
-inline erase(it) { assign(it, 0, 0, 0, 0, 0, 0) }
-inline mirror(to, from) { assign(to, from.stamp, from.ticket, from.version, from.limit, from.left, from.held) }
+#define assign(to, s, t, v, li, le, h) to.stamp = s; to.ticket = t; to.version = v; to.limit = li; to.left = le; to.held = h
+#define erase(it) assign(it, 0, 0, 0, 0, 0, 0)
+#define mirror(to, from) assign(to, from.stamp, from.ticket, from.version, from.limit, from.left, from.held)
+
 inline reachPrimary() { if :: server = 0 :: replid[1] != 0 -> server = 1 fi }
 
 inline takeTicket(withdraw) {

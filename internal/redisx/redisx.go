@@ -38,6 +38,8 @@ func New(client redis.UniversalClient, namespace string) (*Conn, error) {
 	switch client.(type) {
 	case *redis.ClusterClient:
 		c.Cluster = true
+	case *redis.AutoPipeliner:
+		return nil, errs.Invalid("an AutoPipeliner hides what kind of Redis it reaches; give Ordo, which batches by itself, the client underneath")
 	case *redis.Ring, *redis.MultiDBClient:
 		return nil, errs.Invalid("a %T moves keys between servers with no coordination; use a single-server, Sentinel or Cluster client", client)
 	}
