@@ -29,22 +29,14 @@ func (*ledgerStore) listen(context.Context)     {}
 func (*ledgerStore) longestPoll() time.Duration { return 20 * time.Millisecond }
 
 func (s *ledgerStore) send(ctx context.Context, calls []call) {
-	byLock := make(map[string][]*call)
-	for i := range calls {
-		byLock[calls[i].Request.lock] = append(byLock[calls[i].Request.lock], &calls[i])
-	}
 	var updates sync.WaitGroup // which the ledger commits together
-	for lock, calls := range byLock {
-		updates.Go(func() {
-			if err := s.update(ctx, lock, calls); err != nil {
-				load{calls: calls}.fail(err)
-			}
-		})
+	for _, g := range groupByLock(calls) {
+		updates.Go(func() { g.fail(s.update(ctx, g.lock(), g)) })
 	}
 	updates.Wait()
 }
 
-func (s *ledgerStore) update(ctx context.Context, lock string, calls []*call) error {
+func (s *ledgerStore) update(ctx context.Context, lock string, calls group) error {
 	requests := make([]request, len(calls))
 	for i, c := range calls {
 		requests[i] = c.Request

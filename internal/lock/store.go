@@ -31,7 +31,7 @@ const (
 	verbClaim verb = iota + 1
 	// verbRenew extends a hold. The answer is the entry, unless it is absent.
 	verbRenew
-	// verbRelease removes the entry.
+	// verbRelease removes the entry. It has no answer.
 	verbRelease
 	// verbBreak breaks every holder. The answer is the entry at the head.
 	verbBreak
@@ -52,6 +52,32 @@ type answer struct {
 }
 
 type call = batch.Call[request, answer]
+
+// A group is the calls of one trip for one lock, in order.
+type group []*call
+
+func (g group) lock() string { return g[0].Request.lock }
+
+func (g group) fail(err error) {
+	for _, c := range g {
+		c.Err = err
+	}
+}
+
+func groupByLock(calls []call) []group {
+	groups, alone := make([]group, 0, len(calls)), make([]*call, len(calls))
+	places := make(map[string]int, len(calls))
+	for i := range calls {
+		c := &calls[i]
+		if place, seen := places[c.Request.lock]; seen {
+			groups[place] = append(groups[place], c)
+		} else {
+			places[c.Request.lock], alone[i] = len(groups), c
+			groups = append(groups, alone[i:i+1:i+1]) // most stay so, and cost no allocation
+		}
+	}
+	return groups
+}
 
 // A refusal is an error from the store that asking again will not cure.
 type refusal struct{ error }

@@ -1,6 +1,34 @@
 -- The rules of one lock's queue. queue.go has the same for a ledger, and store.go
 -- says what each verb does.
 
+local clock = call('TIME')
+local now = clock[1] * 1e6 + clock[2]
+
+local function entryOf(state, span, touched, since, token, terms)
+  local id, lease, limit, turn = parse(TERMS, terms)
+  return {state = state, span = span, touched = touched, since = since, token = token,
+    terms = terms, id = id, lease = lease * 1000, limit = limit, turn = turn}
+end
+
+local function encode(entry)
+  return pack(HEAD, entry.state, entry.span, entry.touched, entry.since, entry.token) .. entry.terms
+end
+
+-- live returns the entries of a record that have not lapsed.
+local function live(record)
+  local entries, at = {}, 1
+  while at <= #record do
+    local state, span, touched, since, token, from = parse(HEAD, record, at)
+    at = from + TERMS_SIZE + byte(record, from + TERMS_SIZE - 1)
+    local entry = entryOf(state, span, touched, since, token, string.sub(record, from, at - 1))
+    local life = state == HELD and entry.lease or math.min(entry.lease, state == BROKEN and GRACE or LIVENESS)
+    if touched + life > now then
+      entries[#entries + 1] = entry
+    end
+  end
+  return entries
+end
+
 local function apply(entries, byID, verb, terms)
   local id = string.sub(terms, 1, ID_SIZE)
   local entry = byID[id]
@@ -24,6 +52,15 @@ local function apply(entries, byID, verb, terms)
   return id
 end
 
+-- issue returns the first of some new tokens, and how many they are. Tokens keep
+-- close to the clock, so that after a loss and a grace period it has passed them all.
+local function issue(shard, wanted)
+  local first = math.max(shard.token + 1, now)
+  local span = first - now < GRACE / 50 and wanted or 1
+  shard.token = first + span - 1
+  return first, span
+end
+
 -- admit grants the lock to waiters, in order, while every holder tolerates one more.
 -- It returns those that must be woken, because they are not asking now.
 local function admit(shard, entries)
@@ -45,7 +82,7 @@ local function admit(shard, entries)
 end
 
 -- serve applies one lock's requests, a flat list of verbs and terms, and adds an
--- answer for each. It returns the new record and the entries to wake.
+-- answer for each but a release. It returns the new record and the entries to wake.
 local function serve(shard, record, requests, answers)
   local entries, byID, ids = live(record), {}, {}
   for _, entry in ipairs(entries) do
@@ -60,9 +97,9 @@ local function serve(shard, record, requests, answers)
   end
   for i = 1, #requests, 2 do
     local verb, entry = requests[i], byID[ids[i]]
-    answers[#answers + 1] = entry and entry.state ~= WAITING and encode(entry)
-      or (verb == CLAIM or verb == BREAK) and kept[1]
-      or ABSENT
+    if verb ~= RELEASE then
+      answers[#answers + 1] = entry and entry.state ~= WAITING and encode(entry) or verb ~= RENEW and kept[1] or ABSENT
+    end
   end
   return table.concat(kept), called
 end

@@ -1,7 +1,7 @@
 -- The field '#' describes the shard: the history that it was stamped under, when
--- it opens, its last token, and when and where its sweep goes on.
+-- it opens, its last token, how many shards there are, and when and where its sweep goes on.
 
-local ABOUT = '<c16dddBc0'
+local ABOUT = '<c16ddBdd'
 local BLIND = '????????????????'
 
 -- Commands after which a server may lack data that it, or the slot's last owner, once had.
@@ -29,42 +29,33 @@ end
 -- openShard reads the description. A shard with no stamp, or that of another
 -- history, may have forgotten a holder, and stays shut until its trust is over.
 -- met says that the client has seen the shard before, so this is not a first use.
-local function openShard(about, stamp, met)
-  local stamped, opens, token, sweeps, cursor = nil, 0, 0, 0, '0'
+local function openShard(about, stamp, shards, met)
+  local shard = {stamp = stamp, opens = 0, token = 0, shards = shards, sweeps = 0, cursor = 0, foreign = true}
   if about then
-    stamped, opens, token, sweeps, cursor = parse(ABOUT, about)
+    shard.stamp, shard.opens, shard.token, shard.shards, shard.sweeps, shard.cursor = parse(ABOUT, about)
+    shard.foreign = shard.stamp ~= stamp and stamp ~= BLIND
   end
-  local foreign = not about or stamped ~= stamp and stamp ~= BLIND
-  if foreign then
-    stamped, opens = stamp, now + GRACE - ((about or met) and 0 or spotless())
-  elseif opens > now + GRACE then -- the clock was set back
-    opens = now + GRACE
+  if shard.foreign then
+    shard.stamp, shard.shards, shard.opens = stamp, shards, now + GRACE - ((about or met) and 0 or spotless())
+  elseif shard.opens > now + GRACE then -- the clock was set back
+    shard.opens = now + GRACE
   end
-  return {stamp = stamped, opens = opens, token = token, sweeps = sweeps, cursor = cursor, foreign = foreign}
+  return shard
 end
 
 local function describe(shard)
-  return pack(ABOUT, shard.stamp, shard.opens, shard.token, shard.sweeps, #shard.cursor, shard.cursor)
-end
-
--- issue returns the first of some new tokens, and how many they are. Tokens keep
--- close to the clock, so that after a loss and a grace period it has passed them all.
-local function issue(shard, wanted)
-  local first = math.max(shard.token + 1, now)
-  local span = first - now < GRACE / 50 and wanted or 1
-  shard.token = first + span - 1
-  return first, span
+  return pack(ABOUT, shard.stamp, shard.opens, shard.token, shard.shards, shard.sweeps, shard.cursor)
 end
 
 -- sweep removes a few of the records that dead processes left on keys that nobody asks for again.
-local function sweep(key, shard)
-  local page = call('HSCAN', key, shard.cursor, 'COUNT', 50)
+local function sweep(shard)
+  local page = call('HSCAN', KEYS[1], string.format('%.0f', shard.cursor), 'COUNT', 200)
   local fields, found = page[2], false
   for i = 1, #fields, 2 do
     if fields[i] ~= '#' and #live(fields[i + 1]) == 0 then
-      found = call('HDEL', key, fields[i])
+      found = call('HDEL', KEYS[1], fields[i])
     end
   end
-  shard.cursor, shard.sweeps = page[1], found and now or now + 1e6
+  shard.cursor, shard.sweeps = tonumber(page[1]), found and now or now + 1e6
 end
 
