@@ -63,6 +63,20 @@ func (s *Sequence) Counters(ctx context.Context, q CounterQuery) iter.Seq2[Count
 	}
 }
 
+// Counter is [Sequence.Last], with the counter's period and the share of its range that is used.
+// The other fields come only from [Sequence.Counters].
+func (s *Sequence) Counter(ctx context.Context, scope ...string) (Counter, error) {
+	t, err := s.target(ctx, scope)
+	if err != nil {
+		return Counter{}, err
+	}
+	value, err := s.value(ctx, &t)
+	if err != nil {
+		return Counter{}, err
+	}
+	return Counter{Tenant: t.tenant, Scope: scope, Period: t.stamp.Period.Label, Last: s.lastAt(value), Used: s.used(value)}, nil
+}
+
 // PruneAllowingRepeats removes the counters that [Sequence.Counters] would list, which start
 // from their floors if they are used again. So numbers that were issued and never saved may recur.
 // The sequence must have a floor and the query an IdleFor. It returns how many it removed.

@@ -44,12 +44,13 @@ func (s *Serial) Take(ctx context.Context, n int64, scope ...string) (Batch, err
 	if err != nil {
 		return Batch{}, err
 	}
-	return Batch{Numbers: s.rangeTo(last, n), stamp: stamp, scope: slices.Clone(scope)}, nil
+	return Batch{Numbers: s.rangeTo(last, n), Period: Period(stamp.Period), stamp: stamp, scope: slices.Clone(scope)}, nil
 }
 
 // A Batch is a run of serial numbers, which are printed as they are asked for.
 type Batch struct {
 	Numbers Range
+	Period  Period // of their counter
 	stamp   *pattern.Stamp
 	scope   []string
 }

@@ -35,7 +35,7 @@ func (a *app) commands() map[string][]*cobra.Command {
 
 		groupMoving: {a.importCommand(), a.exportCommand(), a.adoptCommand(), a.auditCommand()},
 
-		groupRunning: {},
+		groupRunning: {a.serve()},
 	}
 }
 

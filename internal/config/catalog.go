@@ -190,6 +190,11 @@ func (c *Catalog) DeclareAll(ctx context.Context) error {
 			return err
 		}
 	}
+	for name, l := range c.file.locks {
+		if _, err := c.client.Lock(name, l.LockOptions); err != nil {
+			return c.file.place(l.line, err)
+		}
+	}
 	return nil
 }
 

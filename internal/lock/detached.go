@@ -24,6 +24,7 @@ type Grant struct {
 	Tokens []Token
 	Queued time.Duration // from the call until the moment from which Trust counts
 	Trust  time.Duration
+	held   time.Duration // so far, at a renewal
 }
 
 // Grant takes all the keys or none, and leaves them to whoever knows the holder id.
@@ -41,7 +42,7 @@ func (e *Engine) Grant(ctx context.Context, rules *Rules, tenant string, keys []
 		_, _ = h.release(now())
 		return Grant{}, errLateGrant
 	}
-	return Grant{hex.EncodeToString(detached.id[:]), h.Tokens(), h.since - began, min(trust-h.since, cmp.Or(rules.MaxHold, never))}, nil
+	return Grant{hex.EncodeToString(detached.id[:]), h.Tokens(), h.since - began, min(trust-h.since, cmp.Or(rules.MaxHold, never)), 0}, nil
 }
 
 // detach makes the engine forget the hold's claims, and returns when their trust ends.
@@ -64,13 +65,22 @@ func (h *Hold) detach() (trust moment, ok bool) {
 
 // Renew extends a grant. Its Trust counts from the call.
 func (e *Engine) Renew(ctx context.Context, rules *Rules, tenant string, keys []string, holder string) (Grant, error) {
+	grant, err := e.renew(ctx, rules, tenant, keys, holder)
+	if e.Observer != nil && errors.Is(err, errs.ErrLost) {
+		e.Observer.Held(rules.Name, 0, err)
+	}
+	return grant, err
+}
+
+func (e *Engine) renew(ctx context.Context, rules *Rules, tenant string, keys []string, holder string) (Grant, error) {
 	entries, err := e.tell(ctx, verbRenew, rules.Name, tenant, keys, holder)
 	if err != nil {
 		return Grant{}, err
 	}
 	grant := Grant{Holder: holder, Trust: never}
 	for i, entry := range entries {
-		left := cmp.Or(rules.MaxHold, never) - time.Duration(entry.touched-entry.since)*time.Microsecond
+		grant.held = time.Duration(entry.touched-entry.since) * time.Microsecond
+		left := cmp.Or(rules.MaxHold, never) - grant.held
 		if err := entry.loss(); err != nil {
 			return Grant{}, err
 		} else if left <= 0 {
@@ -89,9 +99,12 @@ func (e *Engine) Release(ctx context.Context, rules *Rules, tenant string, keys 
 	// A release cannot tell a lost grant from its own repeat, so a renewal asks first.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
 	defer cancel()
-	_, loss := e.Renew(ctx, rules, tenant, keys, holder)
+	grant, loss := e.renew(ctx, rules, tenant, keys, holder)
 	if loss != nil && !errors.Is(loss, errs.ErrLost) {
 		return errs.Unavailable("the store", loss)
+	}
+	if e.Observer != nil {
+		e.Observer.Held(rules.Name, grant.held, loss)
 	}
 	_, err := e.tell(ctx, verbRelease, rules.Name, tenant, keys, holder)
 	return cmp.Or(loss, errs.Unavailable("the store", err))
