@@ -50,7 +50,7 @@ serial's pattern. Keys without a date count for the current period.`,
 		},
 	}
 	cmd.Flags().StringVar(&from, "from", "", "`URL` of the Redis that holds the keys (default: --redis)")
-	cmd.Flags().Int64Var(&keys.Headroom, "headroom", 0, "add `N` to each value, for numbers that the old code may yet issue")
+	parsedFlag(cmd, &keys.Headroom, "headroom", "", "add `N` to each value, for numbers that the old code may yet issue", parseDecimal)
 	cmd.Flags().BoolVar(&l.dryRun, "dry-run", false, "list the keys and their counters, and change nothing")
 	return cmd
 }

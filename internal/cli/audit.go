@@ -3,7 +3,6 @@ package cli
 import (
 	"bufio"
 	"database/sql"
-	"encoding/json"
 	"fmt"
 	"io"
 	"strconv"
@@ -150,29 +149,16 @@ func writeFinding(out io.Writer, f audit.Finding) {
 
 // writeFindingJSON leaves a failed write for the buffer's Flush to report.
 func writeFindingJSON(out io.Writer, f audit.Finding) {
-	line := struct {
-		Kind    audit.Kind `json:"kind"`
-		Tenant  string     `json:"tenant,omitzero"`
-		Scope   []string   `json:"scope,omitempty"`
-		Period  string     `json:"period,omitzero"`
-		Number  string     `json:"number,omitzero"`
-		First   string     `json:"first,omitzero"`
-		Last    string     `json:"last,omitzero"`
-		Counter string     `json:"counter,omitzero"`
-		Table   string     `json:"table,omitzero"`
-		Count   uint64     `json:"count,string,omitzero"`
-		Row     uint64     `json:"row,omitzero"`
-		Error   string     `json:"error,omitzero"`
-	}{Kind: f.Kind, Tenant: f.Tenant, Scope: f.Scope, Period: f.Period}
-	switch first, last := strconv.FormatInt(f.First, 10), strconv.FormatInt(f.Last, 10); f.Kind {
+	fields := []field{{"kind", string(f.Kind)}, {"tenant", f.Tenant}, {"scope", f.Scope}, {"period", f.Period}}
+	switch f.Kind {
 	case audit.Repeat:
-		line.Number, line.Count = first, f.Count
+		fields = append(fields, field{"number", f.First}, field{"rows", f.Count})
 	case audit.Gap:
-		line.First, line.Last, line.Count = first, last, f.Count
+		fields = append(fields, field{"first", f.First}, field{"last", f.Last}, field{"count", strconv.FormatUint(f.Count, 10)})
 	case audit.Lag:
-		line.Counter, line.Table = first, last
+		fields = append(fields, field{"counter", f.First}, field{"table", f.Last})
 	case audit.Unreadable:
-		line.Row, line.Error = f.Count, strings.TrimPrefix(f.Cause.Error(), "ordo: ")
+		fields = append(fields[:1], field{"row", f.Count}, field{"error", strings.TrimPrefix(f.Cause.Error(), "ordo: ")})
 	}
-	_ = json.NewEncoder(out).Encode(line)
+	_ = writeJSON(out, fields)
 }

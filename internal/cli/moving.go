@@ -108,9 +108,9 @@ func (l loading) load(cmd *cobra.Command, n *namespace, rehearsal *transfer.Name
 	case err == nil || l.dryRun:
 		return err
 	case refused:
-		return fmt.Errorf("%w\nThe counters above line %d were applied, and none from there on. Mend it and run the import again, which is safe", err, refusal.Line)
+		return fmt.Errorf("%w. The counters above line %d were applied, and none from there on; it is safe to import the mended file", err, refusal.Line)
 	case errors.Is(err, ordo.ErrUnavailable) || tally.Advanced > 0:
-		return fmt.Errorf("%w\nOnly some of the counters may have been applied. It is safe to run this again", err)
+		return fmt.Errorf("%w. Only some of the counters may have been applied; it is safe to run this again", err)
 	}
 	return err
 }

@@ -15,7 +15,7 @@ import (
 
 const (
 	// MaxLine is the longest line of a file, in bytes.
-	MaxLine = 64 << 10
+	MaxLine = 32 << 10
 	// maxTitles is how many lines of text may stand above a CSV header.
 	maxTitles = 20
 )

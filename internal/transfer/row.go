@@ -5,10 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/ordo/ordo"
 	"github.com/ordo/ordo/internal/calendar"
+	"github.com/ordo/ordo/internal/key"
 )
 
 // A row is a record on its way into a namespace.
@@ -16,7 +18,9 @@ type row struct {
 	Record
 	sequence *Sequence
 	call     ordo.Call
-	behind   bool // the counter is below Last
+	counter  string // its key
+	behind   bool   // the counter is below Last
+	accepted bool
 }
 
 // blame keeps an error that is the record's fault, and returns any other.
@@ -51,6 +55,7 @@ func (r *row) prepare(tenant string, periods periodCache) (err error) {
 		periods[[2]string{s.Name, r.Period}] = period
 	}
 	r.Period, r.call.Date = period.Label, period.Start
+	r.counter = key.Join(slices.Concat([]string{s.Name, r.Tenant}, r.Scope, []string{r.Period})...)
 	if r.Expires != "" {
 		r.call.ExpiresAt, err = s.ParseDate(r.Expires)
 	}
