@@ -38,7 +38,7 @@ func StartClusterWithReplicas(t testing.TB) *Cluster {
 		replica.do("CLUSTER", "REPLICATE", c.ids[c.nodes[i]])
 	}
 	for i, replica := range replicas {
-		Eventually(t, "a replica to copy its primary", func() bool { return replica.follows(c.nodes[i]) })
+		replica.AwaitSync(c.nodes[i])
 		c.await("every node to know a replica", func(r *Redis) bool {
 			return r.reports("slave "+c.ids[c.nodes[i]], "CLUSTER", "NODES")
 		})
@@ -117,14 +117,20 @@ func slotRanges(r *Redis) *redis.ClusterSlotsCmd {
 	return r.admin.ClusterSlots(context.Background()) //nolint:staticcheck // Redis 6.2 has no CLUSTER SHARDS
 }
 
+// Replica returns the running replica of a primary.
+func (c *Cluster) Replica(primary *Redis) *Redis {
+	c.t.Helper()
+	return c.find("is a replica of "+primary.Addr(), func(r *Redis) bool {
+		return r.running() && r.reports("myself,slave "+c.ids[primary], "CLUSTER", "NODES")
+	})
+}
+
 // Failover promotes the replica of a primary, which may be killed or frozen,
 // and returns it once the cluster serves again. As after a crash, writes that
 // had not reached the replica are lost.
 func (c *Cluster) Failover(primary *Redis) *Redis {
 	c.t.Helper()
-	replica := c.find("is a replica of "+primary.Addr(), func(r *Redis) bool {
-		return r.running() && r.reports("myself,slave "+c.ids[primary], "CLUSTER", "NODES")
-	})
+	replica := c.Replica(primary)
 	c.awaitOneEpoch()
 	ranges, err := slotRanges(replica).Result()
 	check(c.t, err)

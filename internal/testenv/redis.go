@@ -156,6 +156,28 @@ func (r *Redis) Start() {
 	check(r.t, r.server.start())
 }
 
+// StartWith is Start with more arguments, for this run only.
+func (r *Redis) StartWith(args ...string) {
+	r.t.Helper()
+	check(r.t, r.server.start(args...))
+}
+
+// Dir returns the directory of the server's snapshot and append-only files.
+func (r *Redis) Dir() string { return r.server.dir }
+
+// Follow makes r a replica, and returns once it has the primary's data.
+func (r *Redis) Follow(primary *Redis) {
+	r.t.Helper()
+	r.do("REPLICAOF", "127.0.0.1", primary.port())
+	r.AwaitSync(primary)
+}
+
+// AwaitSync waits until r is a replica of primary, and has its data.
+func (r *Redis) AwaitSync(primary *Redis) {
+	r.t.Helper()
+	Eventually(r.t, "a replica to copy its primary", func() bool { return r.follows(primary) })
+}
+
 // Restart is Kill, then Start.
 func (r *Redis) Restart() {
 	r.t.Helper()

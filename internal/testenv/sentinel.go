@@ -27,8 +27,7 @@ func StartSentinel(t testing.TB) *Sentinel {
 	t.Helper()
 	primary, replica := StartRedis(t), StartRedis(t)
 	// Not an argument, which would make it a replica again after any restart.
-	replica.do("REPLICAOF", "127.0.0.1", primary.port())
-	Eventually(t, "the replica to copy the primary", func() bool { return replica.follows(primary) })
+	replica.Follow(primary)
 
 	s := &Sentinel{t: t, data: [2]*Redis{primary, replica}, sentinels: []*Redis{newRedis(t), newRedis(t), newRedis(t)}}
 	for _, r := range s.sentinels {
@@ -100,6 +99,19 @@ func (s *Sentinel) Replica() *Redis {
 		return s.data[1]
 	}
 	return s.data[0]
+}
+
+// AwaitReplica waits until every sentinel could promote the replica. They
+// only look now and then, so that can be seconds after it has come back.
+func (s *Sentinel) AwaitReplica() {
+	s.t.Helper()
+	Eventually(s.t, "the sentinels to reach the replica", func() bool {
+		return everyRunning(s.sentinels, func(r *Redis) bool {
+			cmd := redis.NewMapStringStringSliceCmd(context.Background(), "SENTINEL", "REPLICAS", MasterName)
+			_ = r.admin.Process(context.Background(), cmd)
+			return len(cmd.Val()) == 1 && cmd.Val()[0]["flags"] == "slave"
+		})
+	})
 }
 
 // Failover promotes the replica, and returns once all the sentinels name it.

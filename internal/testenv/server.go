@@ -3,6 +3,7 @@ package testenv
 import (
 	"fmt"
 	"os/exec"
+	"slices"
 	"sync"
 	"syscall"
 )
@@ -45,14 +46,14 @@ func (s *server) command(program string, args ...string) *exec.Cmd {
 }
 
 // start returns once the server answers.
-func (s *server) start() error {
+func (s *server) start(extra ...string) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.process != nil && !s.process.exited() {
 		return fmt.Errorf("%s is already running", s.argv[0])
 	}
 	var log output
-	cmd := s.command(s.argv[0], s.argv[1:]...)
+	cmd := s.command(s.argv[0], slices.Concat(s.argv[1:], extra)...)
 	cmd.Stdout, cmd.Stderr = &log, &log
 	p, err := startProcess(cmd, s.fatal)
 	if err != nil {
