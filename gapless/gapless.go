@@ -136,7 +136,7 @@ func (t *Table) Get(ctx context.Context, tx ledger.Tx, key string) (value int64,
 
 // Scan returns the first counters whose keys start with prefix and sort above after.
 func (t *Table) Scan(ctx context.Context, prefix, after string, limit int) ([]ledger.Record, error) {
-	from, to := sqlx.KeyRange(prefix, after)
+	from, to := ledger.KeyRange(prefix, after)
 	query := t.dialect.Bind("SELECT name, number FROM ordo_gapless WHERE name >= ? AND name < ? AND number IS NOT NULL ORDER BY name LIMIT ?")
 	records, err := sqlx.Query(ctx, t.db, func(r *ledger.Record) []any { return []any{&r.Key, &r.Number} }, query, from, to, limit)
 	return records, t.unavailable(err)

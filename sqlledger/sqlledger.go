@@ -143,7 +143,7 @@ func (l *Ledger) Swap(ctx context.Context, swaps []ledger.Swap) ([]bool, error) 
 
 // Scan returns the first records whose keys start with prefix and sort above after.
 func (l *Ledger) Scan(ctx context.Context, prefix, after string, limit int) ([]ledger.Record, error) {
-	from, to := sqlx.KeyRange(prefix, after)
+	from, to := ledger.KeyRange(prefix, after)
 	query := l.dialect.Bind("SELECT " + columns + " FROM ordo_ledger WHERE name >= ? AND name < ? ORDER BY name LIMIT ?")
 	return sqlx.Query(ctx, l.db, fields, query, from, to, limit)
 }

@@ -54,6 +54,12 @@ type Ledger interface {
 	Diagnose(ctx context.Context) []Finding
 }
 
+// KeyRange returns the bounds, from <= key < to, of the printable ASCII keys
+// that start with prefix and sort above after. They let a Scan use an index.
+func KeyRange(prefix, after string) (from, to string) {
+	return max(prefix, after+"\x01"), prefix + "\x7f"
+}
+
 // Info describes a ledger.
 type Info struct {
 	ID    string // 16 random hex digits, chosen when the ledger was created

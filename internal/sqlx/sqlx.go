@@ -41,12 +41,6 @@ func (d Dialect) Bind(query string) string {
 	return strings.Join(parts, "")
 }
 
-// KeyRange returns the bounds, from <= key < to, of the printable ASCII keys
-// that start with prefix and sort above after. Unlike LIKE, they always use an index.
-func KeyRange(prefix, after string) (from, to string) {
-	return max(prefix, after+"\x01"), prefix + "\x7f"
-}
-
 // Query collects the rows of a query. fields says where the columns of one row go.
 // It reads to the end, since a statement can return a row and then fail to commit.
 func Query[Row any](ctx context.Context, db *sql.DB, fields func(*Row) []any, query string, args ...any) ([]Row, error) {

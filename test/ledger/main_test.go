@@ -4,6 +4,7 @@ package ledger_test
 import (
 	"math/rand/v2"
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/ordo/ordo/internal/ledger"
@@ -19,6 +20,14 @@ func check(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
+	}
+}
+
+// refused fails unless err has a message that holds text.
+func refused(t testing.TB, err error, text string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), text) {
+		t.Errorf("got %v, want an error about %q", err, text)
 	}
 }
 
