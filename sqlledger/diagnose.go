@@ -54,8 +54,11 @@ func (l *Ledger) Diagnose(ctx context.Context) []ledger.Finding {
 		{"identity", "SELECT id" + ownRow, []string{l.id},
 			"this is not the ledger that the process opened; point it back at that database"},
 	}
-	var findings []ledger.Finding
-	for _, c := range slices.Concat(common, checks[l.dialect]) {
+	return l.run(ctx, slices.Concat(common, checks[l.dialect]))
+}
+
+func (l *Ledger) run(ctx context.Context, checks []check) (findings []ledger.Finding) {
+	for _, c := range checks {
 		finding := ledger.Finding{Check: c.name, Detail: "missing"}
 		values, err := sqlx.Query(ctx, l.db, func(value *string) []any { return []any{value} }, c.query)
 		if err != nil {

@@ -70,8 +70,12 @@ func Open(ctx context.Context, db *sql.DB, dialect Dialect) (*Ledger, error) {
 	if err != nil {
 		return nil, err
 	}
+	return newLedger(db, dialect, id), nil
+}
+
+func newLedger(db *sql.DB, dialect Dialect, id string) *Ledger {
 	engines := map[Dialect]engine{Postgres: postgres{db}, MySQL: mysql{db}, SQLite: sqlite{db}}
-	return &Ledger{db: db, dialect: dialect, engine: engines[dialect], id: id}, nil
+	return &Ledger{db: db, dialect: dialect, engine: engines[dialect], id: id}
 }
 
 // Schema returns the statements that create or upgrade the ledger, for an

@@ -2,7 +2,9 @@ package connect
 
 import (
 	"context"
+	"errors"
 	"io"
+	"io/fs"
 	"slices"
 	"time"
 
@@ -10,6 +12,7 @@ import (
 	"github.com/ordo/ordo/internal/errs"
 	"github.com/ordo/ordo/internal/ledger"
 	"github.com/ordo/ordo/internal/sqlx"
+	"github.com/ordo/ordo/redisledger"
 	"github.com/ordo/ordo/sqlledger"
 )
 
@@ -45,8 +48,52 @@ func Ledger(ctx context.Context, rawURL string) (ClosableLedger, error) {
 		return file, nil
 	case dialect != "":
 		return sqlLedger(ctx, rawURL)
+	case IsRedis(rawURL):
+		return redisLedger(ctx, rawURL)
 	}
-	return nil, errs.Invalid("the ledger's URL must start with postgres://, mysql://, mariadb://, sqlite: or redis://")
+	return nil, errLedgerScheme
+}
+
+var errLedgerScheme = errs.Invalid("the ledger's URL must start with postgres://, mysql://, mariadb://, sqlite: or redis://")
+
+// ExistingLedger opens and diagnoses a ledger, and creates nothing. It returns
+// no ledger where [Ledger] would create one.
+func ExistingLedger(ctx context.Context, rawURL string) (ClosableLedger, []ledger.Finding, error) {
+	if IsRedis(rawURL) {
+		opened, err := redisLedger(ctx, rawURL)
+		if err != nil {
+			return nil, nil, err
+		}
+		return opened, opened.Diagnose(ctx), nil
+	}
+	if Dialect(Scheme(rawURL)) == "" {
+		return nil, nil, errLedgerScheme
+	}
+	db, dialect, err := Database(rawURL)
+	if dialect == sqlx.SQLite && errors.Is(err, fs.ErrNotExist) {
+		return nil, nil, nil
+	} else if err != nil {
+		return nil, nil, err
+	}
+	opened, findings, err := sqlledger.Examine(ctx, db, dialect)
+	if opened == nil {
+		db.Close()
+		return nil, findings, err
+	}
+	return owning{opened, db}, findings, nil
+}
+
+func redisLedger(ctx context.Context, rawURL string) (ClosableLedger, error) {
+	client, err := Redis(rawURL)
+	if err != nil {
+		return nil, err
+	}
+	opened, err := redisledger.Open(ctx, client)
+	if err != nil {
+		client.Close()
+		return nil, err
+	}
+	return owning{opened, client}, nil
 }
 
 func sqlLedger(ctx context.Context, rawURL string) (ClosableLedger, error) {

@@ -103,6 +103,25 @@ func Migrate(ctx context.Context, db *sql.DB, dialect Dialect, component string,
 	return found.id, nil
 }
 
+// Find returns the id of a component's tables, or "" if they have not been created. It changes nothing.
+func Find(ctx context.Context, db *sql.DB, dialect Dialect, component string) (id string, err error) {
+	conn, err := db.Conn(ctx)
+	if err != nil {
+		return "", errs.Unavailable(string(dialect), err)
+	}
+	defer conn.Close()
+	found, err := inspect(ctx, conn, dialect, component)
+	if errors.Is(err, sql.ErrNoRows) || err != nil && missingTable(err) {
+		return "", nil
+	}
+	return found.id, errs.Unavailable(string(dialect), err)
+}
+
+func missingTable(err error) bool {
+	coded, isPostgres := errors.AsType[stateError](err)
+	return isPostgres && coded.SQLState() == "42P01" || IsMySQL(err, "1146") || strings.Contains(err.Error(), "no such table")
+}
+
 type state struct {
 	version    int
 	id         string
