@@ -7,6 +7,7 @@ import (
 	"io"
 	"log/slog"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -95,7 +96,7 @@ func (s *session) Close() error {
 func (a *app) open(ctx context.Context, purpose purpose, base ordo.Config) (_ *session, err error) {
 	if purpose == forNumbers && a.redis != "" && a.ledger == "" {
 		return nil, errs.Invalid("numbers on Redis need a ledger that every process shares: add --ledger postgres://USER@HOST/DATABASE, "+
-			"or on a single machine --ledger sqlite:%s/ledger.db", embedded.DefaultDir())
+			"or on a single machine --ledger sqlite:%s", filepath.Join(embedded.DefaultDir(), "redis-ledger.db"))
 	}
 	ctx, cancel := context.WithTimeout(ctx, a.timeout)
 	defer cancel()

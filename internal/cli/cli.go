@@ -30,12 +30,9 @@ const (
 func (a *app) commands() map[string][]*cobra.Command {
 	return map[string][]*cobra.Command{
 		groupNumbers: {a.next(), a.list(), a.show(), a.parse(), a.advance(), a.resync(), a.rewind(), a.forget(), a.prune()},
-
-		groupLocks: {},
-
-		groupMoving: {a.importCommand(), a.exportCommand(), a.adoptCommand(), a.auditCommand()},
-
-		groupRunning: {a.serve()},
+		groupLocks:   {a.lock(), a.locks(), a.breakLock()},
+		groupMoving:  {a.importCommand(), a.exportCommand(), a.adoptCommand(), a.auditCommand()},
+		groupRunning: {a.serve(), a.doctor(), a.rebind(), a.schema(), a.ledgerCommands()},
 	}
 }
 

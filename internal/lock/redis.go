@@ -124,7 +124,7 @@ func translate(err error) error {
 	switch {
 	case redisx.Is(err, redisx.NoHistory):
 		return refusal{errs.Invalid("this Redis hides its replication id from scripts, so a failover would go unnoticed and could let two holders in; " +
-			"allow INFO for this user, or set Config.AcceptUnnoticedFailover and rely on the fence")}
+			"allow INFO for this user, or rely on the fence, with --accept-unnoticed-failover (Config.AcceptUnnoticedFailover in Go)")}
 	case redisx.Is(err, "LAYOUT"):
 		return refusal{errs.New(errs.ErrConflict, "some processes reach this Redis as a Cluster and others as a single server, so they would not see each other's locks; give them all the same kind of client")}
 	case redisx.Is(err, "NOAUTH", "WRONGPASS", "NOPERM", "WRONGTYPE"), strings.Contains(err.Error(), "user executing the script"):
