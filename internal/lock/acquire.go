@@ -42,7 +42,7 @@ func (e *Engine) Acquire(ctx context.Context, rules *Rules, tenant string, keys 
 	return e.acquire(ctx, rules, tenant, keys, nil)
 }
 
-func (e *Engine) acquire(ctx context.Context, rules *Rules, tenant string, keys []string, detached *Detached) (h *Hold, err error) {
+func (e *Engine) acquire(ctx context.Context, rules *Rules, tenant string, keys []string, detached *detached) (h *Hold, err error) {
 	if err := checkKeys(keys); err != nil {
 		return nil, err
 	}
@@ -63,14 +63,17 @@ func (e *Engine) acquire(ctx context.Context, rules *Rules, tenant string, keys 
 }
 
 // attempt spends one wait. A hold that is lost before it is complete is given back and asked for again.
-func (e *Engine) attempt(ctx context.Context, rules *Rules, tenant string, keys []string, detached *Detached) (*Hold, error) {
+func (e *Engine) attempt(ctx context.Context, rules *Rules, tenant string, keys []string, detached *detached) (*Hold, error) {
 	for wait := min(max(rules.Wait, 0), never/2); ; {
 		h := e.newHold(ctx, rules, tenant, keys)
 		if h.waitLeft = wait; detached != nil {
-			detached.id = e.newID()
+			detached.holder = e.newID()
 			h.detached, h.outer = detached, nil
 		}
 		err := h.take(ctx)
+		if err == nil && detached != nil {
+			err = h.detach()
+		}
 		if err == nil {
 			return h, nil
 		}
@@ -82,7 +85,7 @@ func (e *Engine) attempt(ctx context.Context, rules *Rules, tenant string, keys 
 }
 
 func (e *Engine) newHold(ctx context.Context, rules *Rules, tenant string, keys []string) *Hold {
-	h := &Hold{engine: e, rules: rules, outer: From(ctx), lead: keys[0], wake: make(chan struct{}, 1)}
+	h := &Hold{engine: e, rules: rules, outer: From(ctx), lead: keys[0]}
 	h.Context, h.cancel = context.WithCancelCause(ctx)
 	h.seats = h.only[:0]
 	for _, k := range keys {
@@ -98,6 +101,8 @@ func (e *Engine) newHold(ctx context.Context, rules *Rules, tenant string, keys 
 
 // take fills the seats one after another.
 func (h *Hold) take(ctx context.Context) error {
+	h.borrowBell()
+	defer h.returnBell()
 	for i := range h.seats {
 		s := &h.seats[i]
 		s.alarm.owner = s
@@ -142,10 +147,10 @@ func (s *seat) take(ctx context.Context) error {
 		return err
 	}
 	if cancelled := ctx.Done(); cancelled == nil {
-		<-h.wake // a plain receive costs half as much as a select
+		<-h.bell // a plain receive costs half as much as a select
 	} else {
 		select {
-		case <-h.wake:
+		case <-h.bell:
 		case <-cancelled:
 			s.abandon()
 			return ctx.Err()
@@ -189,6 +194,6 @@ func (s *seat) abandon() {
 		l.remove(s)
 		l.balance(nil, now())
 	} else {
-		<-s.hold.wake
+		<-s.hold.bell
 	}
 }

@@ -28,11 +28,6 @@ const (
 	gone
 )
 
-type claimKey struct {
-	lock string
-	id   id
-}
-
 // A claim is this process's side of an entry in the store.
 type claim struct {
 	line  *line
@@ -53,16 +48,15 @@ type claim struct {
 	leaver       *Hold // that waits for its release
 }
 
-func newClaim(l *line, now moment) *claim {
+func (l *line) addClaim(now moment) {
 	c := &claim{line: l, since: now}
 	if c.alarm.owner = c; l.detached != nil {
-		c.id = l.detached.id
+		c.id = l.detached.holder.forLock(l.lock)
 	} else {
 		c.id = l.engine.newID()
 	}
-	l.engine.claims[claimKey{l.lock, c.id}] = c
+	l.engine.claims[c.id], l.asking = c, append(l.asking, c)
 	c.ask(now)
-	return c
 }
 
 func (c *claim) terms(now moment) terms {
@@ -87,11 +81,7 @@ func (c *claim) submit(verb verb, terms terms) {
 func (c *claim) ask(now moment) {
 	c.line.engine.clock.clear(&c.alarm)
 	c.inFlight = true
-	t := c.terms(now)
-	if !c.answered {
-		t.behind = 0 // it is not among its line's claims yet
-	}
-	c.submit(verbClaim, t)
+	c.submit(verbClaim, c.terms(now))
 }
 
 func (c *claim) ringAt(at moment) { c.line.engine.clock.set(&c.alarm, at) }
@@ -107,7 +97,7 @@ func (c *claim) ring(now moment) {
 			c.ringAt(min(now+margin(c.line.lease)/2, moment(c.trust.Load())))
 		}
 	case lost:
-		c.drop(nil)
+		c.drop(nil, now)
 		c.line.balance(nil, now)
 	case leaving:
 		c.submit(verbRelease, terms{id: c.id})
@@ -153,7 +143,7 @@ func (c *claim) hearPlace(a *answer, err error, now moment) {
 		return
 	case err != nil:
 	case mine && a.state == broken:
-		c.drop(nil)
+		c.drop(nil, now)
 		l.balance(nil, now)
 		return
 	case mine && a.holds():
@@ -268,25 +258,25 @@ func (c *claim) vacate(leaver *Hold, now moment) {
 		c.passed++
 		l.serve(c, now)
 	default:
-		c.drop(leaver)
+		c.drop(leaver, now)
 		l.balance(nil, now)
 	}
 }
 
 // drop takes the claim out of its line, and then out of the store.
-func (c *claim) drop(leaver *Hold) {
+func (c *claim) drop(leaver *Hold, now moment) {
 	if c.phase == asking {
 		c.line.stopAsking(c)
 	} else {
 		c.line.granted--
 	}
-	c.phase, c.since = leaving, now()
+	c.phase, c.since = leaving, now
 	c.line.engine.clock.clear(&c.alarm)
 	if c.leaver = leaver; leaver != nil {
 		leaver.leaving++
 	}
 	if !c.inFlight {
-		c.ring(c.since)
+		c.ring(now)
 	}
 }
 
@@ -305,7 +295,7 @@ func (c *claim) forget() {
 	c.phase = gone
 	c.dismissLeaver()
 	e.clock.clear(&c.alarm)
-	delete(e.claims, claimKey{c.line.lock, c.id})
+	delete(e.claims, c.id)
 	if e.closed() && len(e.claims) == 0 {
 		close(e.drained)
 	}

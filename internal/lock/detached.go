@@ -3,6 +3,7 @@ package lock
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"time"
@@ -12,10 +13,18 @@ import (
 	"github.com/ordo/ordo/internal/key"
 )
 
-// Detached is the identity of a grant that the process will not look after.
-type Detached struct {
-	id  id
-	who string
+// detached is what a grant needs that the process will not look after.
+type detached struct {
+	holder id
+	who    string
+	trust  moment // until which all its keys are trusted
+}
+
+// forLock returns the id of a holder's entry for one of its locks.
+func (holder id) forLock(lock string) id {
+	sum := sha256.Sum256(append(holder[:], lock...))
+	copy(holder[processSize:], sum[:])
+	return holder
 }
 
 // A Grant is a hold that lives in the store alone.
@@ -32,35 +41,30 @@ func (e *Engine) Grant(ctx context.Context, rules *Rules, tenant string, keys []
 	if len(description) > MaxDescription {
 		return Grant{}, key.Check("holder's description", description, MaxDescription)
 	}
-	began, detached := now(), &Detached{who: describe(description)}
-	h, err := e.acquire(ctx, rules, tenant, keys, detached)
+	began, d := now(), &detached{who: describe(description)}
+	h, err := e.acquire(ctx, rules, tenant, keys, d)
 	if err != nil {
 		return Grant{}, err
 	}
-	trust, ok := h.detach()
-	if !ok {
-		_, _ = h.release(now())
-		return Grant{}, errLateGrant
-	}
-	return Grant{hex.EncodeToString(detached.id[:]), h.Tokens(), h.since - began, min(trust-h.since, cmp.Or(rules.MaxHold, never)), 0}, nil
+	return Grant{hex.EncodeToString(d.holder[:]), h.Tokens(), h.since - began, min(d.trust-h.since, cmp.Or(rules.MaxHold, never)), 0}, nil
 }
 
-// detach makes the engine forget the hold's claims, and returns when their trust ends.
-func (h *Hold) detach() (trust moment, ok bool) {
+// detach makes the engine forget the hold's claims.
+func (h *Hold) detach() error {
 	h.engine.mu.Lock()
 	defer h.engine.mu.Unlock()
 	if h.loss != nil {
-		return 0, false
+		return errLateGrant
 	}
 	h.cancel(nil)
-	trust = never
+	h.detached.trust = never
 	for i := range h.seats {
 		s := &h.seats[i]
-		trust = min(trust, moment(s.claim.trust.Load()))
+		h.detached.trust = min(h.detached.trust, moment(s.claim.trust.Load()))
 		h.engine.clock.clear(&s.alarm)
 		s.claim.forget()
 	}
-	return trust, true
+	return nil
 }
 
 // Renew extends a grant. Its Trust counts from the call.
@@ -127,7 +131,8 @@ func (e *Engine) tell(ctx context.Context, verb verb, name, tenant string, keys 
 	}
 	pending := make([]batch.Pending[request, answer], len(keys))
 	for i, k := range keys {
-		pending[i] = e.trips.Submit(request{verb: verb, lock: key.Join(name, tenant, k), terms: terms{id: id(bytes)}})
+		lock := key.Join(name, tenant, k)
+		pending[i] = e.trips.Submit(request{verb: verb, lock: lock, terms: terms{id: id(bytes).forLock(lock)}})
 	}
 	entries := make([]entry, len(keys))
 	for i, p := range pending {

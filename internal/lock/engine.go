@@ -41,7 +41,7 @@ type Engine struct {
 	mu          sync.Mutex
 	trips       *batch.Batcher[request, answer]
 	lines       map[lineKey]*line
-	claims      map[claimKey]*claim // all that may have an entry in the store
+	claims      map[id]*claim // all that may have an entry in the store
 	clock       clock
 	pausedUntil moment // the end of the last grace period that was reported
 	deafen      context.CancelFunc
@@ -53,7 +53,7 @@ type Engine struct {
 func New(config Config) *Engine {
 	e := &Engine{
 		Config: config, process: rand.Text()[:processSize], who: describe(""),
-		lines: map[lineKey]*line{}, claims: map[claimKey]*claim{},
+		lines: map[lineKey]*line{}, claims: map[id]*claim{},
 	}
 	if e.Redis != nil {
 		e.store = newRedisStore(e)
@@ -122,10 +122,10 @@ func (e *Engine) send(ctx context.Context, calls []call) {
 	}
 }
 
-func (e *Engine) wake(lock string, entry entry) {
+func (e *Engine) wake(entry entry) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if c := e.claims[claimKey{lock, entry.id}]; c != nil {
+	if c := e.claims[entry.id]; c != nil {
 		c.hearCall(&entry, now())
 	}
 }
@@ -161,7 +161,7 @@ func (e *Engine) Close() {
 	for _, c := range e.claims {
 		if c.phase == holding || c.phase == lost {
 			c.lose(errClosedWhileHeld, now())
-			c.drop(nil)
+			c.drop(nil, now())
 		}
 	}
 	started, idle := e.trips != nil, len(e.claims) == 0

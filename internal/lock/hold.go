@@ -2,6 +2,7 @@ package lock
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"github.com/ordo/ordo/internal/key"
@@ -14,14 +15,14 @@ type Hold struct {
 	engine   *Engine
 	rules    *Rules
 	outer    *Hold // the hold in whose context it was asked for
-	detached *Detached
+	detached *detached
 	seats    []seat // in the order of their locks
 	only     [1]seat
 	lead     string // the first key that the caller named
 	since    moment
 
 	// Under the engine's mutex.
-	wake     chan struct{} // says that a seat's wait, or the draining, is over
+	bell     chan struct{} // says that a seat's wait, or the draining, is over
 	waitLeft time.Duration
 	loss     error
 	released bool
@@ -111,7 +112,16 @@ func (h *Hold) Loss() error {
 
 func (h *Hold) patient() bool { return h.rules.Wait > 0 }
 
-func (h *Hold) signal() { h.wake <- struct{}{} }
+// A hold needs a bell only while its caller waits.
+var bells = sync.Pool{New: func() any { return make(chan struct{}, 1) }}
+
+func (h *Hold) borrowBell() { h.bell = bells.Get().(chan struct{}) }
+func (h *Hold) signal()     { h.bell <- struct{}{} }
+
+func (h *Hold) returnBell() {
+	bells.Put(h.bell)
+	h.bell = nil
+}
 
 // Release ends the context and then frees the keys. It returns why the hold was lost, if it was.
 func (h *Hold) Release() error {
@@ -141,11 +151,13 @@ func (h *Hold) release(now moment) (first bool, loss error) {
 	}
 	draining := h.leaving > 0
 	if h.draining = draining; draining {
+		h.borrowBell()
 		e.clock.set(&h.seats[0].alarm, now+drainTime)
 	}
 	e.mu.Unlock()
 	if draining {
-		<-h.wake
+		<-h.bell
+		h.returnBell()
 	}
 	return true, loss
 }

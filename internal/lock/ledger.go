@@ -62,7 +62,7 @@ func (s *ledgerStore) update(ctx context.Context, lock string, calls group) erro
 		c.Result.entry = answers[i]
 	}
 	for _, e := range woken {
-		s.wake(lock, e)
+		s.wake(e)
 	}
 	return nil
 }

@@ -21,7 +21,7 @@ type lineKey struct {
 type line struct {
 	lineKey
 	engine   *Engine
-	detached *Detached // set on the private line of a detached grant
+	detached *detached // set on the private line of a detached grant
 
 	first, last *seat
 	waiters     int
@@ -76,10 +76,10 @@ func (l *line) remove(s *seat) {
 // leaver, if not nil, will want to know when the dropped ones are gone.
 func (l *line) balance(leaver *Hold, now moment) {
 	for len(l.asking) > l.waiters {
-		l.asking[len(l.asking)-1].drop(leaver)
+		l.asking[len(l.asking)-1].drop(leaver, now)
 	}
 	for len(l.asking) < min(l.waiters, l.limit-l.granted) && !l.engine.closed() {
-		l.asking = append(l.asking, newClaim(l, now))
+		l.addClaim(now)
 	}
 	if l.waiters+l.granted == 0 && l.engine.lines[l.lineKey] == l {
 		delete(l.engine.lines, l.lineKey)

@@ -138,8 +138,7 @@ func (s *redisStore) listen(ctx context.Context) {
 	defer context.AfterFunc(ctx, func() { _ = subscription.Close() })()
 	for message := range subscription.Channel() {
 		payload := reader(message.Payload)
-		e := payload.entry()
-		s.wake(string(payload), e)
+		s.wake(payload.entry())
 	}
 }
 

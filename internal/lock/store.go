@@ -20,7 +20,7 @@ type store interface {
 }
 
 // A waker hears that an entry was called. The message may be late, or never come.
-type waker func(lock string, e entry)
+type waker func(entry)
 
 type verb byte
 

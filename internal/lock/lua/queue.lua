@@ -62,9 +62,9 @@ local function issue(shard, wanted)
 end
 
 -- admit grants the lock to waiters, in order, while every holder tolerates one more.
--- It returns those that must be woken, because they are not asking now.
-local function admit(shard, entries)
-  local holders, limit, called = 0, math.huge, {}
+-- It adds those that are not asking just now to called, to be woken.
+local function admit(shard, entries, called)
+  local holders, limit = 0, math.huge
   for _, entry in ipairs(entries) do
     if entry.state ~= ABSENT then
       holders, limit = holders + 1, math.min(limit, entry.limit)
@@ -78,12 +78,11 @@ local function admit(shard, entries)
       end
     end
   end
-  return called
 end
 
 -- serve applies one lock's requests, a flat list of verbs and terms, and adds an
--- answer for each but a release. It returns the new record and the entries to wake.
-local function serve(shard, record, requests, answers)
+-- answer for each but a release. It returns the new record.
+local function serve(shard, record, requests, answers, called)
   local entries, byID, ids = live(record), {}, {}
   for _, entry in ipairs(entries) do
     byID[entry.id] = entry
@@ -91,7 +90,8 @@ local function serve(shard, record, requests, answers)
   for i = 1, #requests, 2 do
     ids[i] = apply(entries, byID, requests[i], requests[i + 1])
   end
-  local called, kept = admit(shard, entries), {}
+  admit(shard, entries, called)
+  local kept = {}
   for _, entry in ipairs(entries) do
     kept[#kept + 1] = entry.state ~= ABSENT and encode(entry) or nil
   end
@@ -101,6 +101,6 @@ local function serve(shard, record, requests, answers)
       answers[#answers + 1] = entry and entry.state ~= WAITING and encode(entry) or verb ~= RENEW and kept[1] or ABSENT
     end
   end
-  return table.concat(kept), called
+  return table.concat(kept)
 end
 

@@ -19,18 +19,15 @@ if now >= shard.sweeps then
   sweep(shard)
 end
 
-local answers, writes, written, emptied, wakes = {''}, {'#', '', '', ''}, 2, {}, {}
+local answers, writes, written, emptied, called = {''}, {'#', '', '', ''}, 2, {}, {}
 
 local function settle(i, requests)
   local lock = ARGV[i + 2]
-  local record, called = serve(shard, records[i + 1] or '', requests, answers)
+  local record = serve(shard, records[i + 1] or '', requests, answers, called)
   if record == '' then
     emptied[#emptied + 1] = lock
   else
     writes[written + 1], writes[written + 2], written = lock, record, written + 2
-  end
-  for _, entry in ipairs(called) do
-    wakes[#wakes + 1] = {ARGV[2] .. sub(entry.id, 1, PROCESS_SIZE), encode(entry) .. lock}
   end
 end
 
@@ -67,8 +64,8 @@ if #emptied > 0 then
   call('HDEL', KEYS[1], unpack(emptied))
 end
 -- Last, since a message is a grant. Where it is not allowed, the waiter's poll finds out.
-for i = 1, #wakes do
-  redis.pcall('PUBLISH', wakes[i][1], wakes[i][2])
+for i = 1, #called do
+  redis.pcall('PUBLISH', ARGV[2] .. sub(called[i].id, 1, PROCESS_SIZE), encode(called[i]))
 end
 
 answers[1] = pack('<dBdd', open and 0 or shard.opens - now, shard.foreign and 1 or 0, now, token)
