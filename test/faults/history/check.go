@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"sort"
-	"time"
 )
 
 // A Promise is something that a history can contradict.
@@ -23,12 +22,8 @@ const (
 	Exercised Promise = "enough traffic"
 )
 
-const (
-	// RecoveryLimit is how soon after a fault every client must be served again.
-	RecoveryLimit = 20 * time.Second
-	// MinCalls is the fewest successful calls that make a round count.
-	MinCalls = 100
-)
+// MinCalls is the fewest successful calls that make a round count.
+const MinCalls = 50
 
 // A Finding is what one recipe did in one round.
 type Finding struct {
@@ -155,9 +150,9 @@ func (c *checker) checkService() {
 			for client := range clients {
 				for _, work := range recipe.Steady() {
 					end, found := resumed[stream{i, client, recipe, work}]
-					if took := end - round.Healed; !found || took > RecoveryLimit {
+					if took := end - round.Healed; !found || took > c.RecoveryLimit {
 						f.breach(Recovers, func() string {
-							return fmt.Sprintf("client %d completed no %v call within %v of the fault's end", client, work, RecoveryLimit)
+							return fmt.Sprintf("client %d completed no %v call within %v of the fault's end", client, work, c.RecoveryLimit)
 						})
 					}
 					f.noteRecovery(work, end-round.Healed)

@@ -117,6 +117,9 @@ type Round struct {
 	Seamless bool // no call may fail
 }
 
+// met reports whether a call was under way during the fault.
+func (r *Round) met(e *Event) bool { return e.Start <= r.Healed && e.End >= r.Began }
+
 // An Entry is one fund's side of a transfer, as the database committed it.
 type Entry struct {
 	Recipe   Recipe
@@ -141,4 +144,6 @@ type History struct {
 	Rounds    []Round // in order, and at least one
 	Journal   []Entry
 	Funds     []Fund
+
+	RecoveryLimit time.Duration // how soon after a fault every client must be served again
 }

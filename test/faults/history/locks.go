@@ -51,9 +51,9 @@ func (c *checker) checkTakeover(holds []call) {
 	for i, round := range c.Rounds {
 		f := &c.verdict[i][holds[0].Recipe]
 		next := slices.IndexFunc(holds, func(e call) bool { return e.End >= round.Healed })
-		if next < 0 || holds[next].Start-round.Healed > RecoveryLimit {
+		if next < 0 || holds[next].Start-round.Healed > c.RecoveryLimit {
 			f.breach(Recovers, func() string {
-				return fmt.Sprintf("nobody held the busy fund within %v of the fault's end", RecoveryLimit)
+				return fmt.Sprintf("nobody held the busy fund within %v of the fault's end", c.RecoveryLimit)
 			})
 		} else {
 			f.noteRecovery(Transfer, holds[next].Start-round.Healed)

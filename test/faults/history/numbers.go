@@ -57,7 +57,7 @@ func (c *checker) checkOrder(ascending []call) {
 		}
 		binding := e.End
 		for _, round := range c.Rounds[c.roundAt(e.Start) : c.roundAt(e.End)+1] {
-			if round.Split && e.Start <= round.Healed && e.End >= round.Began {
+			if round.Split && round.met(e.Event) {
 				binding = max(binding, round.Healed+afterglow) // the surviving primary may have a lower window to use up
 			}
 		}
@@ -71,7 +71,15 @@ func (c *checker) checkOrder(ascending []call) {
 func (c *checker) allowance(calls []call) []int64 {
 	allowance, window := make([]int64, len(c.Rounds)), openWindow(calls)
 	for i, round := range c.Rounds {
-		allowance[i] = int64(round.Windows) * window
+		open := window
+		if quiet := window == 0; quiet { // then only a call that is in the middle of its refill has any
+			for _, e := range calls {
+				if round.met(e.Event) {
+					open += int64(e.Count)
+				}
+			}
+		}
+		allowance[i] = int64(round.Windows) * open
 	}
 	for _, e := range calls {
 		wasted, until := 0, e.End
