@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"iter"
 	"os"
+	"runtime/debug"
 	"strings"
 	"time"
 
@@ -77,6 +78,7 @@ func (l loading) run(cmd *cobra.Command, n *namespace, records iter.Seq2[transfe
 }
 
 func (l loading) load(cmd *cobra.Command, n *namespace, rehearsal *transfer.Namespace, records iter.Seq2[transfer.Record, error]) error {
+	debug.SetGCPercent(200) // every collection scans the stacks of thousands of calls
 	options := transfer.LoadOptions{Rehearsal: rehearsal, Tenant: n.app.tenant, Create: l.create}
 	shown := time.Now()
 	options.Progress = func(t transfer.Tally) {

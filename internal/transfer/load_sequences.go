@@ -76,6 +76,9 @@ func (l *loader) findSequence(ctx context.Context, name string, rows []*row, def
 				missing = errs.New(ordo.ErrUnknown, "there is no sequence %q. Define it in the config file or the application, "+
 					"or above this line; --create does so for one without periods", name)
 			}
+			if missing == nil && len(rows) > inFlight {
+				s.unused = hasNoCounters(ctx, s)
+			}
 		}
 		r.sequence = s
 		if err := r.blame(missing); err != nil {
@@ -83,6 +86,13 @@ func (l *loader) findSequence(ctx context.Context, name string, rows []*row, def
 		}
 	}
 	return nil
+}
+
+func hasNoCounters(ctx context.Context, s *Sequence) bool {
+	for range s.Counters(ctx, ordo.CounterQuery{}) {
+		return false // after an error too, which the next call will meet again
+	}
+	return true
 }
 
 // shape returns the plain sequence that the record fits.

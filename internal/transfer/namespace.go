@@ -29,6 +29,7 @@ type Sequence struct {
 	ordo.Definition
 	Calendar calendar.Calendar
 	max      int64
+	unused   bool // it had no counters when a large load began
 }
 
 // Sequence finds a sequence by its name.
@@ -45,7 +46,7 @@ func (n Namespace) Sequence(ctx context.Context, name string) (*Sequence, error)
 	if err != nil {
 		return nil, err
 	}
-	return &Sequence{serial, d, p.Calendar(), min(p.Max(), cmp.Or(d.Options.Max, math.MaxInt64))}, nil
+	return &Sequence{Serial: serial, Definition: d, Calendar: p.Calendar(), max: min(p.Max(), cmp.Or(d.Options.Max, math.MaxInt64))}, nil
 }
 
 // Printed reports whether the sequence has a pattern.

@@ -65,6 +65,10 @@ func (r *row) prepare(tenant string, periods periodCache) (err error) {
 // compare finds out whether the counter is behind the record.
 func (r *row) compare(ctx context.Context) error {
 	s, deadline := r.sequence, r.call.ExpiresAt
+	if s.unused && deadline.IsZero() && r.surelyValid() {
+		r.behind = s.Base() < s.Align(r.Last) // which saves a quarter of a first import's work
+		return nil
+	}
 	last, err := s.With(ordo.Call{Date: r.call.Date}).Last(ordo.WithTenant(ctx, r.Tenant), r.Scope...)
 	if err != nil {
 		return r.blame(err)
@@ -83,6 +87,12 @@ func (r *row) compare(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// surelyValid reports whether the library would take the tenant and scope. If not, it is left to say why.
+func (r *row) surelyValid() bool {
+	o := &r.sequence.Options
+	return len(r.Scope) == len(o.Scope) && o.PerTenant == (r.Tenant != "") && len(r.Tenant) <= key.MaxTenant && len(r.counter) <= key.MaxScope
 }
 
 func (r *row) advance(ctx context.Context) error {

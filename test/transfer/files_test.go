@@ -129,7 +129,7 @@ func TestAnImportOfSeveralBatches(t *testing.T) {
 		fmt.Fprintf(&file, "line,%d,%d\n", i%5000, i+1)
 	}
 	s := newSite(t, nil)
-	s.run(file.String(), "import", "-", "--create", "--tenant", "acme").want(0, "1 sequences defined")
+	s.run(file.String()+"line,,1\nline,2999,99999\n", "import", "-", "--create", "--tenant", "acme").want(1, "1 sequences defined", "line 33002: sequence")
 	s.run("", "export", "--tenant", "acme").want(0, "5000 counters")
 	equal(t, s.run("", "next", "line", "2999", "--tenant", "acme").want(0), "33001\n")
 	equal(t, s.run("", "next", "line", "3000", "--tenant", "acme").want(0), "28002\n")
