@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 
@@ -57,6 +58,9 @@ func Parse(path string, text []byte) (*File, error) {
 		err := documents.Decode(&document)
 		if errors.Is(err, io.EOF) {
 			return f, f.invalid(f.checkDatabaseNames())
+		}
+		if err != nil && strings.Contains(err.Error(), "unknown anchor") { // whose name may be a secret
+			err = errors.New("a value starts with * and names no anchor; put it in quotes")
 		}
 		if err == nil {
 			// This refuses repeated keys and endless aliases, so that the readers need not.

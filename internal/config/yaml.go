@@ -70,11 +70,20 @@ func entries(node *yaml.Node, visit func(key, value *yaml.Node) error) error {
 }
 
 func readFields(node *yaml.Node, known fields) error {
+	spellings := map[string]string{}
 	return entries(node, func(name, value *yaml.Node) error {
-		read, ok := known[strings.ReplaceAll(strings.ToLower(name.Value), "-", "_")]
+		field := strings.ReplaceAll(strings.ToLower(name.Value), "-", "_")
+		read, ok := known[field]
 		if !ok {
+			if word, _, runsOn := strings.Cut(name.Value, ":"); runsOn {
+				return fmt.Errorf("put a space after the colon of %q", word)
+			}
 			return fmt.Errorf("unknown key %q; use %s", name.Value, strings.Join(slices.Sorted(maps.Keys(known)), ", "))
 		}
+		if earlier, twice := spellings[field]; twice && earlier != name.Value {
+			return fmt.Errorf("%q repeats %q", name.Value, earlier)
+		}
+		spellings[field] = name.Value
 		return read(value)
 	})
 }

@@ -55,8 +55,8 @@ func serveWith(t *testing.T, environment []string, flags ...string) service {
 	t.Helper()
 	child := command.Start(t, append(append(environment, "serve", "--listen", "127.0.0.1:0", "--data", t.TempDir()), flags...))
 	t.Cleanup(func() {
-		if log := child.Stderr(); strings.Contains(log, "DATA RACE") || t.Failed() {
-			t.Errorf("the service's log:\n%s", log)
+		if strings.Contains(child.Stderr(), "DATA RACE") {
+			t.Error("the service has a data race")
 		}
 	})
 	return service{Child: child, t: t, url: child.Line()}

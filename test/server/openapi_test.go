@@ -34,7 +34,7 @@ func checkAgainstDocument(a answer, body string) *openapi3.Operation {
 	if err != nil {
 		return nil
 	}
-	request.Body = io.NopCloser(strings.NewReader(strings.TrimPrefix(body, "\uFEFF")))
+	request.GetBody, request.Body = nil, io.NopCloser(strings.NewReader(strings.TrimPrefix(body, "\uFEFF")))
 	request.Header.Set("Content-Type", "application/json")
 	input := &openapi3filter.RequestValidationInput{
 		Request: request, PathParams: parameters, Route: route,

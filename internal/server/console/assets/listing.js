@@ -18,7 +18,9 @@ export class Listing {
     this.position = el("span", { className: "muted" });
     this.pager = el("nav", { hidden: true }, this.position, this.previous, this.following);
     section.append(this.note, this.pager);
-    this.body.onclick = ({ target }) => target.matches("button") && act(this.items[target.closest("tr").sectionRowIndex]);
+    this.body.addEventListener("click", ({ target }) => {
+      if (target.matches("button")) act(this.items[target.closest("tr").sectionRowIndex]);
+    });
   }
 
   restart() {

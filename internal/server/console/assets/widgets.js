@@ -19,7 +19,7 @@ export const cell = (...children) => el("td", {}, ...children);
 export const numberCell = (content) => el("td", { className: "number" }, content);
 export const code = (text) => el("code", {}, text);
 export const muted = (text) => el("span", { className: "muted" }, text);
-export const tag = (text) => el("span", { className: "tag" }, text);
+export const tag = (text) => el("span", {}, " ", el("span", { className: "tag" }, text));
 
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
 
