@@ -3,6 +3,7 @@ package cli
 import (
 	"bufio"
 	"database/sql"
+	"errors"
 	"fmt"
 	"io"
 	"strconv"
@@ -83,7 +84,6 @@ func (o *auditing) open(n *namespace) (db *sql.DB, err error) {
 
 func (o *auditing) run(cmd *cobra.Command, n *namespace) error {
 	out := bufio.NewWriter(cmd.OutOrStdout())
-	defer out.Flush()
 	write := writeFinding
 	if o.json {
 		write = writeFindingJSON
@@ -92,7 +92,7 @@ func (o *auditing) run(cmd *cobra.Command, n *namespace) error {
 	var lagging []transfer.Record
 	for f, err := range o.Findings(cmd.Context()) {
 		if err != nil {
-			return err
+			return errors.Join(err, out.Flush())
 		}
 		if f.Kind == audit.Gap && o.allowGaps {
 			continue

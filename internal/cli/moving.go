@@ -55,7 +55,7 @@ func (a *app) withRehearsal(ctx context.Context, use func(*namespace) error) err
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(dir)
+	defer func() { _ = os.RemoveAll(dir) }()
 	scratch := *a
 	scratch.redis, scratch.ledger, scratch.data = "", "", dir
 	return scratch.withNamespace(ctx, use)

@@ -77,7 +77,7 @@ func (l *loader) findSequence(ctx context.Context, name string, rows []*row, def
 					"or above this line; --create does so for one without periods", name)
 			}
 			if missing == nil && len(rows) > inFlight {
-				s.unused = hasNoCounters(ctx, s)
+				s.unused, missing = hasNoCounters(ctx, s)
 			}
 		}
 		r.sequence = s
@@ -88,11 +88,11 @@ func (l *loader) findSequence(ctx context.Context, name string, rows []*row, def
 	return nil
 }
 
-func hasNoCounters(ctx context.Context, s *Sequence) bool {
-	for range s.Counters(ctx, ordo.CounterQuery{}) {
-		return false // after an error too, which the next call will meet again
+func hasNoCounters(ctx context.Context, s *Sequence) (bool, error) {
+	for _, err := range s.Counters(ctx, ordo.CounterQuery{}) {
+		return false, err
 	}
-	return true
+	return true, nil
 }
 
 // shape returns the plain sequence that the record fits.
