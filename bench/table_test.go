@@ -47,6 +47,12 @@ var table = []row{
 	{title: "1 ms away: a free lock, 16 callers", work: work{Callers: 16, UntilGranted: true}, delay: time.Millisecond, contenders: versus(ordoLock, lockPeers[2:]), goals: []goal{roundTrips(1.25)}},
 	{title: "1 ms away: a free lock, 256 callers", work: work{Callers: 256, UntilGranted: true}, delay: time.Millisecond, contenders: versus(ordoLock, lockPeers[2:]), goals: []goal{roundTrips(1.25)}},
 
+	{title: "HTTP: one number", work: work{Callers: 64}, start: underWrk("number"), contenders: []string{ordoServe, plainService}, goals: []goal{times(2.5)}},
+	{title: "HTTP: one number beside an empty handler", work: work{Callers: 64}, start: underWrk("number"), contenders: []string{ordoServe, emptyService}, goals: []goal{times(0.75)}},
+	{title: "HTTP: batches of 100", work: work{Callers: 64}, start: underWrk("batch"), contenders: []string{ordoServe, plainService}, goals: []goal{times(2.5)}},
+	{title: "HTTP: acquires and releases", work: work{Callers: 64}, warmUp: 6, start: underWrk("lock"), contenders: []string{ordoServe, plainService}, goals: []goal{times(2.5)}},
+	{title: "HTTP: 1,000,000 cold counters", work: work{Callers: 64}, start: underWrk("scattered"), contenders: []string{ordoServe, plainService}, goals: []goal{times(0)}},
+
 	{title: "command: Redis and PostgreSQL", work: work{Callers: 1}, contenders: []string{ordoCommand, psql}, goals: []goal{times(1)}},
 	{title: "command: embedded", work: work{Callers: 1}, contenders: []string{ordoCommandEmbedded, psql}, goals: []goal{times(1)}},
 }
