@@ -115,7 +115,7 @@ func startOrdo(t testing.TB, j job, load string) (server *testenv.Child, note fu
 		return testenv.Spawn(t, serve), func() string { return "" }
 	}
 
-	counters := []byte("name,scope1,last\n")
+	counters := []byte("sequence,scope1,last\n")
 	for i := range 1_000_000 {
 		counters = fmt.Appendf(counters, "line,%d,41\n", i+1)
 	}
