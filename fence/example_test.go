@@ -22,7 +22,7 @@ func must[T any](value T, err error) T {
 
 func Example() {
 	ctx, dir := context.Background(), must(os.MkdirTemp("", "ordo"))
-	defer os.RemoveAll(dir)
+	defer func() { _ = os.RemoveAll(dir) }()
 	ledger := must(embedded.Open(ctx, dir))
 	defer ledger.Close()
 	c := must(ordo.Open(ctx, ordo.Config{Ledger: ledger}))

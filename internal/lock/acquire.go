@@ -67,7 +67,7 @@ func (e *Engine) attempt(ctx context.Context, rules *Rules, tenant string, keys 
 	for wait := min(max(rules.Wait, 0), never/2); ; {
 		h := e.newHold(ctx, rules, tenant, keys)
 		if h.waitLeft = wait; detached != nil {
-			detached.holder = e.newID()
+			detached.holder, detached.first = e.newID(), never
 			h.detached, h.outer = detached, nil
 		}
 		err := h.take(ctx)

@@ -186,6 +186,9 @@ func (c *claim) accept(e *entry, now moment) bool {
 	l.trouble = nil
 	c.phase, c.since, c.token, c.span = holding, now, e.token, e.span
 	c.extend(e)
+	if l.detached != nil {
+		l.detached.first = min(l.detached.first, e.sent-e.age())
+	}
 	l.serve(c, now)
 	if l.overdue && l.unanswered() == nil {
 		l.failOverdue(now)

@@ -17,6 +17,7 @@ import (
 type detached struct {
 	holder id
 	who    string
+	first  moment // no later than the store granted its first key, from when renewals count MaxHold
 	trust  moment // until which all its keys are trusted
 }
 
@@ -46,21 +47,21 @@ func (e *Engine) Grant(ctx context.Context, rules *Rules, tenant string, keys []
 	if err != nil {
 		return Grant{}, err
 	}
-	return Grant{hex.EncodeToString(d.holder[:]), h.Tokens(), h.since - began, min(d.trust-h.since, cmp.Or(rules.MaxHold, never)), 0}, nil
+	return Grant{hex.EncodeToString(d.holder[:]), h.Tokens(), h.since - began, d.trust - h.since, 0}, nil
 }
 
 // detach makes the engine forget the hold's claims.
 func (h *Hold) detach() error {
 	h.engine.mu.Lock()
 	defer h.engine.mu.Unlock()
-	if h.loss != nil {
+	d := h.detached
+	if d.trust = d.first + min(cmp.Or(h.rules.MaxHold, never), never/2); h.loss != nil || d.trust <= h.since {
 		return errLateGrant
 	}
 	h.cancel(nil)
-	h.detached.trust = never
 	for i := range h.seats {
 		s := &h.seats[i]
-		h.detached.trust = min(h.detached.trust, moment(s.claim.trust.Load()))
+		d.trust = min(d.trust, moment(s.claim.trust.Load()))
 		h.engine.clock.clear(&s.alarm)
 		s.claim.forget()
 	}
@@ -83,7 +84,7 @@ func (e *Engine) renew(ctx context.Context, rules *Rules, tenant string, keys []
 	}
 	grant := Grant{Holder: holder, Trust: never}
 	for i, entry := range entries {
-		grant.held = time.Duration(entry.touched-entry.since) * time.Microsecond
+		grant.held = entry.age()
 		left := cmp.Or(rules.MaxHold, never) - grant.held
 		if err := entry.loss(); err != nil {
 			return Grant{}, err
@@ -101,7 +102,7 @@ func (e *Engine) renew(ctx context.Context, rules *Rules, tenant string, keys []
 // Release frees a grant, and says if it had been lost.
 func (e *Engine) Release(ctx context.Context, rules *Rules, tenant string, keys []string, holder string) error {
 	// A release cannot tell a lost grant from its own repeat, so a renewal asks first.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), e.store.patience())
 	defer cancel()
 	grant, loss := e.renew(ctx, rules, tenant, keys, holder)
 	if loss != nil && !errors.Is(loss, errs.ErrLost) {

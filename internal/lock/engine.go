@@ -172,7 +172,7 @@ func (e *Engine) Close() {
 	if !idle {
 		select {
 		case <-e.drained:
-		case <-time.After(patience):
+		case <-time.After(e.store.patience()):
 		}
 	}
 	e.trips.Close()

@@ -67,6 +67,9 @@ func (e *entry) life() time.Duration {
 	}
 }
 
+// age is how long it had been in its place when it was touched.
+func (e *entry) age() time.Duration { return time.Duration(e.touched-e.since) * time.Microsecond }
+
 func (e *entry) lapses() int64 { return e.touched + e.life().Microseconds() }
 
 // window is how long no rival can enter after the entry was touched, even if the store loses it.

@@ -28,6 +28,9 @@ type ledgerStore struct {
 func (*ledgerStore) listen(context.Context)     {}
 func (*ledgerStore) longestPoll() time.Duration { return 20 * time.Millisecond }
 
+// A busy disk can take seconds over a commit.
+func (*ledgerStore) patience() time.Duration { return 10 * time.Second }
+
 func (s *ledgerStore) send(ctx context.Context, calls []call) {
 	var updates sync.WaitGroup // which the ledger commits together
 	for _, g := range groupByLock(calls) {

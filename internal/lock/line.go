@@ -7,9 +7,6 @@ import (
 	"github.com/ordo/ordo/internal/errs"
 )
 
-// patience is how long a caller whose wait is over still waits for the store's first answer.
-const patience = 3 * time.Second
-
 type lineKey struct {
 	lock  string
 	limit int
@@ -135,7 +132,7 @@ func (s *seat) review(now moment) {
 		l.engine.clock.set(&s.alarm, s.deadline)
 		return
 	}
-	switch c := l.unanswered(); {
+	switch c, patience := l.unanswered(), l.engine.store.patience(); {
 	case c == nil:
 		l.fail(s, l.obstacle(s, now), now)
 	case now < c.since+patience:

@@ -4,6 +4,7 @@ import (
 	"context"
 	_ "embed"
 	"fmt"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -59,6 +60,7 @@ func newRedisStore(e *Engine) *redisStore {
 }
 
 func (*redisStore) longestPoll() time.Duration { return 400 * time.Millisecond }
+func (*redisStore) patience() time.Duration    { return 3 * time.Second }
 
 func (s *redisStore) send(ctx context.Context, calls []call) {
 	groups := groupByLock(calls)
@@ -148,14 +150,16 @@ func (s *redisStore) scan(ctx context.Context, prefix string, visit func(string,
 		return redisx.Error(err)
 	}
 	for _, shard := range s.shards {
-		fields := s.conn.Client.HScan(ctx, shard, 0, prefix+"*", 1000).Iterator()
-		for fields.Next(ctx) {
-			if lock := fields.Val(); fields.Next(ctx) && lock != "#" {
-				visit(lock, live(reader(fields.Val()), now.UnixMicro()))
+		for cursor, more := uint64(0), true; more; more = cursor != 0 {
+			var fields []string
+			if fields, cursor, err = s.conn.Client.HScan(ctx, shard, cursor, prefix+"*", 1000).Result(); err != nil {
+				return redisx.Error(err)
 			}
-		}
-		if err := fields.Err(); err != nil {
-			return redisx.Error(err)
+			for field := range slices.Chunk(fields, 2) {
+				if field[0] != "#" {
+					visit(field[0], live(reader(field[1]), now.UnixMicro()))
+				}
+			}
 		}
 	}
 	return nil

@@ -17,6 +17,8 @@ type store interface {
 	listen(ctx context.Context)
 	// longestPoll is the longest that a waiter may go without asking.
 	longestPoll() time.Duration
+	// patience is how long a caller whose wait is over still waits for a first answer.
+	patience() time.Duration
 }
 
 // A waker hears that an entry was called. The message may be late, or never come.

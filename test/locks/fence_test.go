@@ -73,12 +73,13 @@ func (b *bank) check(ctx context.Context) error {
 
 func TestFence(t *testing.T) {
 	t.Parallel()
+	server := redisFleet(t).redis
 	for name, test := range map[string]func(*bank){
 		"commit before release": commitBeforeRelease, "rollback": rollback, "stale token": staleToken, "nested": nested, "prune": prune,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			testenv.EachDatabase(t, func(t *testing.T, db *testenv.Database) { test(newBank(&fleet{T: t, dir: t.TempDir()}, db)) })
+			testenv.EachDatabase(t, func(t *testing.T, db *testenv.Database) { test(newBank(&fleet{T: t, redis: server}, db)) })
 		})
 	}
 }
@@ -149,7 +150,7 @@ func prune(b *bank) {
 func TestFenceOnPgx(t *testing.T) {
 	t.Parallel()
 	database := testenv.Postgres(t)
-	b := newBank(&fleet{T: t, dir: t.TempDir()}, database)
+	b := newBank(redisFleet(t), database)
 	conn := must(pgx.Connect(t.Context(), database.URL))
 	defer conn.Close(t.Context())
 	fenced := func(ctx context.Context) error {
@@ -162,7 +163,7 @@ func TestFenceOnPgx(t *testing.T) {
 
 func TestCommitOutlastsLoss(t *testing.T) {
 	t.Parallel()
-	b := newBank(&fleet{T: t, dir: t.TempDir()}, testenv.Postgres(t))
+	b := newBank(redisFleet(t), testenv.Postgres(t))
 	must(b.db.Exec(`CREATE FUNCTION slow() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(4); RETURN NULL; END';
 		CREATE CONSTRAINT TRIGGER slow AFTER UPDATE ON fund INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION slow()`))
 	var held context.Context

@@ -36,14 +36,15 @@ var (
 // A fleet is the store that several clients share. Each client stands for a process.
 type fleet struct {
 	*testing.T
-	redis *testenv.Redis // nil on the embedded ledger
-	dir   string
+	redis  *testenv.Redis // nil on the embedded ledger
+	dir    string
+	ledger *embedded.Ledger // in dir, once a client has needed it
 }
 
 // redisFleet has a Redis of its own, which is past its first grace period.
-func redisFleet(t *testing.T, args ...string) *fleet {
+func redisFleet(t *testing.T) *fleet {
 	t.Helper()
-	f := &fleet{T: t, redis: testenv.StartRedis(t, args...)}
+	f := &fleet{T: t, redis: testenv.StartRedis(t)}
 	check(f.lock(patient).Do(t.Context(), "warm-up", nothing))
 	return f
 }
@@ -62,10 +63,15 @@ func (s suite) onBothStores(t *testing.T) {
 		})
 		t.Run(name+"/embedded", func(t *testing.T) {
 			t.Parallel()
+			embeddedSlots <- struct{}{}
+			defer func() { <-embeddedSlots }()
 			test(&fleet{T: t, dir: t.TempDir()})
 		})
 	}
 }
+
+// SQLite is slow under the race detector, and too many at once would starve each other's renewals.
+var embeddedSlots = make(chan struct{}, 4)
 
 func (f *fleet) namespace() string { return f.Name()[max(len(f.Name())-64, 0):] }
 
@@ -73,9 +79,11 @@ func (f *fleet) namespace() string { return f.Name()[max(len(f.Name())-64, 0):] 
 func (f *fleet) open(config ordo.Config) *ordo.Client {
 	f.Helper()
 	if f.dir != "" {
-		ledger := must(embedded.Open(f.Context(), f.dir))
-		f.Cleanup(func() { ledger.Close() })
-		config.Ledger = ledger
+		if f.ledger == nil {
+			f.ledger = must(embedded.Open(f.Context(), f.dir))
+			f.Cleanup(func() { f.ledger.Close() })
+		}
+		config.Ledger = f.ledger
 	}
 	if config.Redis == nil && f.redis != nil {
 		config.Redis = f.redis.Client()

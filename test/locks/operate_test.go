@@ -70,12 +70,12 @@ func lapsedGrant(f *fleet) {
 }
 
 func grantMaxHold(f *fleet) {
-	l := f.lock(ordo.LockOptions{MaxHold: 300 * time.Millisecond, Lease: time.Hour})
+	l := f.lock(ordo.LockOptions{MaxHold: time.Second, Lease: time.Hour, Wait: time.Minute})
 	g := must(l.Grant(f.Context(), ""))
-	if g.Trust > 300*time.Millisecond {
+	if g.Trust > time.Second {
 		f.Errorf("it is trusted for %v", g.Trust)
 	}
-	time.Sleep(400 * time.Millisecond)
+	time.Sleep(1100 * time.Millisecond)
 	_, err := l.Renew(f.Context(), g.Holder)
 	f.wantErr(err, ordo.ErrLost)
 	f.awaitQueue(0, 0)
@@ -149,7 +149,7 @@ func TestOncePerTick(t *testing.T) {
 
 	f.dir = t.TempDir()
 	var runs atomic.Int64
-	job := func(context.Context) error { runs.Add(1); time.Sleep(10 * time.Millisecond); return nil }
+	job := func(ctx context.Context) error { runs.Add(1); time.Sleep(10 * time.Millisecond); return ctx.Err() }
 	hosts := []*ordo.Lock{f.lock(patient), f.lock(patient), f.lock(patient)}
 	fire := func(tick time.Time, apart time.Duration, want int64) {
 		t.Helper()
