@@ -13,7 +13,7 @@ import (
 
 func TestMiddleware(t *testing.T) {
 	t.Parallel()
-	f := &fleet{T: t, dir: t.TempDir()}
+	f := redisFleet(t)
 	must(f.lock(patient).Acquire(t.Context(), "busy"))
 	fund := func(r *http.Request) string { return r.URL.Path[1:] }
 	locked := ordohttp.Locked(f.lock(ordo.LockOptions{Wait: ordo.NoWait, MaxHold: 2 * time.Second}), fund)

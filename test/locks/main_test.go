@@ -119,7 +119,7 @@ func (f *fleet) proxied(options ordo.LockOptions) (*ordo.Lock, *testenv.Proxy) {
 	f.Helper()
 	proxy := testenv.StartProxy(f, f.redis.Addr())
 	l := f.lockVia(f.dial(&redis.Options{Addr: proxy.Addr()}), options)
-	check(l.Do(f.Context(), "warm-up", nothing))
+	testenv.Eventually(f, "a first lock", func() bool { return l.Do(f.Context(), "warm-up", nothing) == nil })
 	return l, proxy
 }
 

@@ -32,13 +32,17 @@ func (f *fleet) place() place {
 	return place{Redis: f.redis.Addr(), Namespace: f.namespace()}
 }
 
-func (p place) lock() *ordo.Lock {
+func (p place) config() ordo.Config {
 	config := ordo.Config{Namespace: p.Namespace, Logger: quiet}
 	if p.Redis != "" {
 		config.Redis = redis.NewClient(&redis.Options{Addr: p.Redis})
 	} else {
 		config.Ledger = must(embedded.Open(context.Background(), p.Dir))
 	}
+	return config
+}
+
+func lockOn(config ordo.Config) *ordo.Lock {
 	return must(must(ordo.Open(context.Background(), config)).Lock("fund", ordo.LockOptions{Wait: ordo.WaitForever, Lease: 3 * time.Second}))
 }
 
@@ -47,7 +51,7 @@ func (p place) lock() *ordo.Lock {
 // Like much real code, it does not look at the lock's context in between.
 var teller = testenv.NewRole("teller", func(p place) error {
 	ctx, input := context.Background(), bufio.NewScanner(os.Stdin)
-	l, db := p.lock(), must(sql.Open(p.Driver, p.DSN))
+	l, db := lockOn(p.config()), must(sql.Open(p.Driver, p.DSN))
 	guard := must(fence.Open(ctx, db, fence.Postgres))
 	for input.Scan() {
 		pause := func() {
@@ -141,8 +145,9 @@ func (b *bank) blocked() (found bool) {
 
 // A crowd is many clients in one process, each of which takes the lock and keeps it.
 var crowd = testenv.NewRole("crowd", func(p place) error {
+	config := p.config()
 	return together(21, func(int) error {
-		must(p.lock().Acquire(context.Background(), "77"))
+		must(lockOn(config).Acquire(context.Background(), "77"))
 		time.Sleep(time.Hour)
 		return errors.New("not killed")
 	})
