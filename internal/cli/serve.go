@@ -8,6 +8,7 @@ import (
 	"net"
 	"os"
 	"os/signal"
+	"runtime"
 	"syscall"
 	"time"
 
@@ -78,6 +79,10 @@ func (a *app) runServer(cmd *cobra.Command, f serveFlags) error {
 	if err := session.catalog.DeclareAll(starting); err != nil {
 		return err
 	}
+
+	// The live heap is so small that the collector would run dozens of times a second under load.
+	// Untouched ballast spaces the runs out for a fixed cost in memory, which a higher GOGC would not.
+	defer runtime.KeepAlive(make([]byte, 16<<20))
 
 	service := server.New(server.Config{
 		Client: session.Client, Catalog: session.catalog, Metrics: measures, Logger: a.logger,

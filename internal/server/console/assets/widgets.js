@@ -21,7 +21,7 @@ export const code = (text) => el("code", {}, text);
 export const muted = (text) => el("span", { className: "muted" }, text);
 export const tag = (text) => el("span", {}, " ", el("span", { className: "tag" }, text));
 
-const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
+const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
 
 export function ratePlot(rates) {
   const [width, height, peak] = [120, 22, Math.max(...rates, 1)];
