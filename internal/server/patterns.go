@@ -63,7 +63,7 @@ func (s *Server) preview(c *call) error {
 	o, names := d.Options, slices.Sorted(maps.Keys(q.Scope))
 	p, err := pattern.Compile(d.Pattern, pattern.Options{
 		Calendar: calendar.Calendar{Zone: o.Zone, Reset: o.Reset, FiscalStart: o.FiscalStart, DayStart: o.DayStart},
-		Scope:    names, Widen: o.Widen, AllowRepeats: o.AllowRepeats,
+		Scope:    names, Widen: o.Widen, AllowRepeats: o.AllowRepeats || d.Pattern == "{seq}", // a plain sequence may restart
 	})
 	at := time.Now()
 	if err == nil && q.Date != "" {
