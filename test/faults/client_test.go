@@ -109,6 +109,10 @@ var clientRole = testenv.NewRole("client", func(s settings) (err error) {
 	}
 	stop()
 	c.workers.Wait()
+	// Ordo mends a ceiling that is below its window, so one that was wrongly lowered may show only here.
+	if restored := c.ordo.Status(context.Background()).Restored; !restored.IsZero() {
+		return fmt.Errorf("at %v Ordo took the ledger for one that was restored from a backup", restored)
+	}
 	return c.ordo.Close()
 })
 

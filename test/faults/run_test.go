@@ -182,7 +182,9 @@ func (r *run) judge() history.Verdict {
 		p.CloseStdin()
 	}
 	for _, p := range r.clients {
-		r.must(p.Wait())
+		if err := p.Wait(); err != nil {
+			r.Errorf("client %d did not end well: %v", p.number, err)
+		}
 	}
 	h := history.History{Rounds: r.rounds, RecoveryLimit: *recoveryLimit}
 	for _, p := range r.all {

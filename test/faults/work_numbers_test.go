@@ -49,7 +49,7 @@ func (c *client) startNumbers() error {
 	}
 	for i := range 1 + c.Callers/64 {
 		c.every(time.Duration(120-7*(i%8))*time.Millisecond+drift, func() {
-			count := 1 + rand.N(20)
+			count := 1 + rand.N(100)
 			c.take(history.Batch, 0, count, func() (int64, error) {
 				r, err := batch.Take(ctx, int64(count))
 				return r.First, err
