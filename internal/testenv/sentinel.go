@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 )
@@ -99,6 +100,14 @@ func (s *Sentinel) Replica() *Redis {
 		return s.data[1]
 	}
 	return s.data[0]
+}
+
+// SetDownAfter changes how long the primary must be silent to be replaced.
+func (s *Sentinel) SetDownAfter(d time.Duration) {
+	s.t.Helper()
+	for _, r := range s.sentinels {
+		r.do("SENTINEL", "SET", MasterName, "down-after-milliseconds", d.Milliseconds())
+	}
 }
 
 // AwaitReplica waits until every sentinel could promote the replica. They

@@ -4,6 +4,7 @@ import (
 	"net"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/ordo/ordo/internal/testenv"
 )
@@ -40,7 +41,9 @@ func (r *run) crashPrimary(prepare func(primary, replica *testenv.Redis)) {
 	r.ordoKeys(old)
 	prepare(old, next)
 	old.Kill()
+	r.sentinel.SetDownAfter(2 * time.Second)
 	r.await("the sentinels to promote the replica", func() bool { return r.sentinel.Primary() == next })
+	r.sentinel.SetDownAfter(tolerance)
 	host, port, _ := net.SplitHostPort(next.Addr())
 	old.StartWith("--replicaof", host, port)
 }
@@ -69,7 +72,7 @@ func failOverCluster(r *run) {
 	r.lagThenKill(old, next)
 	r.cluster.Failover(old)
 	r.expectWitness(next, "old")
-	old.Start()
+	old.StartWith("--cluster-node-timeout", strconv.FormatInt(tolerance.Milliseconds(), 10))
 }
 
 // reshard moves most of Ordo's slots to the node that has fewest, and lets traffic meet each with its keys on two nodes.

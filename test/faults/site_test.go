@@ -3,6 +3,7 @@ package faults
 import (
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 
@@ -46,19 +47,24 @@ func proxied(r *run) {
 	}
 }
 
+// tolerance is how long a server may be silent, so that a loaded machine causes no failover of its own.
+const tolerance = 15 * time.Second
+
 func sentinel(r *run) {
 	r.sentinel = testenv.StartSentinel(r.T)
+	r.sentinel.SetDownAfter(tolerance)
 	r.reach(endpoint{Addrs: r.sentinel.Addrs(), Master: testenv.MasterName})
 }
 
-func cluster(r *run) {
-	r.cluster = testenv.StartCluster(r.T)
-	r.reach(endpoint{Addrs: r.cluster.Addrs(), Cluster: true})
-}
+func cluster(r *run)             { r.join(testenv.StartCluster(r.T)) }
+func clusterWithReplicas(r *run) { r.join(testenv.StartClusterWithReplicas(r.T)) }
 
-func clusterWithReplicas(r *run) {
-	r.cluster = testenv.StartClusterWithReplicas(r.T)
-	r.reach(endpoint{Addrs: r.cluster.Addrs(), Cluster: true})
+func (r *run) join(c *testenv.Cluster) {
+	r.cluster = c
+	for _, node := range c.Nodes() {
+		r.do(node, "CONFIG", "SET", "cluster-node-timeout", tolerance.Milliseconds())
+	}
+	r.reach(endpoint{Addrs: c.Addrs(), Cluster: true})
 }
 
 // ownLedger adds a ledger on a server of its own, behind a proxy, to a single Redis.
