@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -140,7 +141,7 @@ func (r *run) witness() string { return plainCounter(len(r.rounds)) + ":witness"
 func (r *run) expectWitness(server *testenv.Redis, want string) {
 	r.Helper()
 	got, err := r.admin(server).Get(r.Context(), r.witness()).Result()
-	if err != redis.Nil {
+	if !errors.Is(err, redis.Nil) {
 		r.must(err)
 	}
 	r.bit(got == want, "the witness would be %q; it is %q", want, got)
