@@ -26,7 +26,7 @@ func (c *Client) Status(ctx context.Context) (status Status) {
 		pong <- nil
 	} else {
 		// By default go-redis ignores the context's deadline.
-		go func() { pong <- c.redis.Client.Ping(ctx).Err() }()
+		go func(ctx context.Context) { pong <- c.redis.Client.Ping(ctx).Err() }(ctx)
 	}
 	if c.counters != nil {
 		var namespace counter.Namespace
