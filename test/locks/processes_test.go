@@ -143,10 +143,17 @@ func (b *bank) blocked() (found bool) {
 	return found
 }
 
+func (p place) queueSize() int {
+	if p.Redis == "" {
+		return 6 // each polls SQLite, which is slow under the race detector
+	}
+	return 20
+}
+
 // A crowd is many clients in one process, each of which takes the lock and keeps it.
 var crowd = testenv.NewRole("crowd", func(p place) error {
 	config := p.config()
-	return together(21, func(int) error {
+	return together(1+p.queueSize(), func(int) error {
 		must(lockOn(config).Acquire(context.Background(), "77"))
 		time.Sleep(time.Hour)
 		return errors.New("not killed")
@@ -157,7 +164,7 @@ func TestKilledProcesses(t *testing.T) {
 	suite{"queue": func(f *fleet) {
 		l := f.lock(patient)
 		child := crowd.Start(f, f.place())
-		f.awaitQueue(1, 20)
+		f.awaitQueue(1, f.place().queueSize())
 		child.Kill()
 		killed := time.Now()
 		f.wantErr(l.Do(f.Context(), "77", nothing), nil)
