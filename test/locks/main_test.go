@@ -8,6 +8,7 @@ import (
 	"flag"
 	"log/slog"
 	"os"
+	"strconv"
 	"sync"
 	"testing"
 	"time"
@@ -46,6 +47,11 @@ func redisFleet(t *testing.T) *fleet {
 	t.Helper()
 	f := &fleet{T: t, redis: testenv.StartRedis(t)}
 	check(f.lock(patient).Do(t.Context(), "warm-up", nothing))
+	// Redis counts its uptime in whole seconds, so another namespace may have to wait for one more.
+	client := f.redis.Client()
+	testenv.Eventually(t, "the uptime to pass the grace period", func() bool {
+		return must(strconv.Atoi(client.InfoMap(t.Context(), "server").Item("Server", "uptime_in_seconds"))) > int(grace.Seconds())
+	})
 	return f
 }
 
