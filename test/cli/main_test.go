@@ -98,9 +98,9 @@ func (u *user) refused(why, line string, more ...string) result {
 
 type object = map[string]any
 
-func (u *user) objects(line string, more ...string) []object {
+func (u *user) objects(line string) []object {
 	u.t.Helper()
-	return decode(u.t, u.ok(line+" --json", more...))
+	return decode(u.t, u.ok(line+" --json"))
 }
 
 func decode(t *testing.T, lines string) (objects []object) {
