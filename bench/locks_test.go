@@ -87,7 +87,7 @@ var (
 		locking("redislock", func(j job) locker { return redislockOn(j.goRedis()) }),
 		locking("redislock, auto-pipelined", func(j job) locker { return redislockOn(j.autoPipeline(nil)) }),
 		locking("rueidislock", func(j job) locker {
-			locks := must(rueidislock.NewLocker(rueidislock.LockerOption{ClientOption: j.rueidisOptions(), KeyMajority: 1, NoLoopTracking: true, TryNextAfter: time.Second}))
+			locks := must(rueidislock.NewLocker(rueidislock.LockerOption{ClientOption: j.rueidisOptions(), KeyMajority: 1, TryNextAfter: time.Second}))
 			return func(ctx context.Context, key string, body func(context.Context) error) error {
 				held, release, err := locks.WithContext(ctx, key)
 				check(err)

@@ -18,6 +18,7 @@ import (
 var (
 	rounds      = flag.Int("rounds", 5, "how many turns each contender gets")
 	roundLength = flag.Duration("round", time.Second, "the length of a turn")
+	peers       = flag.Int("peers", 100, "race only this many of each row's peers")
 	profiles    = flag.String("profiles", "", "write each contender's CPU profile to this directory")
 )
 
@@ -162,6 +163,7 @@ func BenchmarkTable(b *testing.B) {
 	var lines []string
 	for _, r := range table {
 		b.Run(r.title, func(b *testing.B) {
+			r.contenders = r.contenders[:min(1+*peers, len(r.contenders))]
 			outcome := r.run(b, *rounds, *roundLength)
 			fmt.Print("\n", outcome.details())
 			b.ReportMetric(0, "ns/op")

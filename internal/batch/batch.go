@@ -1,7 +1,8 @@
 // Package batch lets callers that arrive together share a round trip.
 //
-// Nobody waits for a timer: a batch leaves as soon as a lane is free, with
-// whoever has joined it by then.
+// A trip leaves at once if none is under way, with whoever has joined it by then.
+// Otherwise it overlaps the others if trips are slow, and follows them if they
+// are quick, because one large trip costs much less than two small ones.
 package batch
 
 import (
@@ -35,6 +36,8 @@ type Batcher[Req, Res any] struct {
 	open     *trip[Req, Res]   // the trip that a new request joins, if any
 	lastSize int
 	sending  int
+	quick    bool        // the last trip was
+	overtake *time.Timer // frees a trip that follows one which has stalled
 	closed   bool
 }
 
@@ -45,11 +48,17 @@ type trip[Req, Res any] struct {
 	done      chan struct{}
 }
 
+const (
+	quickTime = 150 * time.Microsecond
+	stallTime = 2 * time.Millisecond
+)
+
 // New starts a Batcher with at most lanes trips under way, of at most limit calls each.
 func New[Req, Res any](lanes, limit int, send func(context.Context, []Call[Req, Res])) *Batcher[Req, Res] {
 	ctx, cancel := context.WithCancel(context.Background())
 	b := &Batcher[Req, Res]{send: send, limit: limit, cancel: cancel}
 	b.queued.L = &b.mu
+	b.overtake = time.AfterFunc(stallTime, b.queued.Broadcast)
 	for range lanes {
 		b.lanes.Go(func() {
 			for t := b.depart(); t != nil; t = b.depart() {
@@ -86,7 +95,11 @@ func (b *Batcher[Req, Res]) Submit(request Req) Pending[Req, Res] {
 	if b.open == nil || len(b.open.calls) == b.limit {
 		b.open = &trip[Req, Res]{calls: make([]Call[Req, Res], 0, b.lastSize), done: make(chan struct{})}
 		b.queue = append(b.queue, b.open)
-		b.queued.Signal()
+		if b.sending > 0 && b.quick {
+			b.overtake.Reset(stallTime)
+		} else {
+			b.queued.Signal()
+		}
 	}
 	b.open.calls = append(b.open.calls, Call[Req, Res]{Request: request})
 	return Pending[Req, Res]{b, b.open, len(b.open.calls) - 1}
@@ -131,7 +144,7 @@ func (b *Batcher[Req, Res]) depart() *trip[Req, Res] {
 	}
 	t := b.queue[0]
 	b.queue = slices.Delete(b.queue, 0, 1)
-	if b.lastSize > 1 || b.sending > 0 {
+	if b.sending++; b.lastSize > 1 || b.sending > 1 {
 		// The callers that the last trip woke are about to ask again. Let them run first.
 		b.mu.Unlock()
 		runtime.Gosched()
@@ -142,11 +155,11 @@ func (b *Batcher[Req, Res]) depart() *trip[Req, Res] {
 	}
 	t.departed = true
 	b.lastSize = len(t.calls)
-	b.sending++
 	return t
 }
 
 func (b *Batcher[Req, Res]) travel(ctx context.Context, t *trip[Req, Res]) {
+	began := time.Now()
 	if len(t.withdrawn) == 0 {
 		b.send(ctx, t.calls)
 	} else {
@@ -154,6 +167,7 @@ func (b *Batcher[Req, Res]) travel(ctx context.Context, t *trip[Req, Res]) {
 	}
 	b.mu.Lock()
 	b.sending--
+	b.quick = time.Since(began) < quickTime
 	b.mu.Unlock()
 	close(t.done)
 }
@@ -182,6 +196,7 @@ const drainTime = 2 * time.Second
 func (b *Batcher[Req, Res]) Close() {
 	b.mu.Lock()
 	b.closed = true
+	b.overtake.Stop()
 	b.queued.Broadcast()
 	b.mu.Unlock()
 	defer b.cancel()
