@@ -31,7 +31,7 @@ func (s *Sequence) Bind(ctx context.Context, scope ...string) (*Bound, error) {
 // Next is [Sequence.Next].
 func (b *Bound) Next(ctx context.Context) (int64, error) {
 	if value, ok := b.block.Load().Next(); ok {
-		return b.sequence.align(value), nil
+		return b.sequence.numbers.Align(value), nil
 	}
 	s := b.sequence
 	if b.tenant != "" {
@@ -49,7 +49,7 @@ func (b *Bound) Next(ctx context.Context) (int64, error) {
 		return 0, s.explain(err, 1)
 	}
 	b.block.Store(block)
-	return s.align(value), nil
+	return s.numbers.Align(value), nil
 }
 
 func (s *Sequence) takeFromBlock(ctx context.Context, t *target, scope []string) (int64, *counter.Block, error) {

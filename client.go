@@ -43,8 +43,9 @@ type Config struct {
 	// Observe is called for each [Event], from many goroutines. It must not block.
 	Observe func(Event)
 
-	// Rebind moves the namespace to this Redis and ledger, where Open would refuse
-	// them as different from the recorded ones. Stop its other processes first.
+	// Rebind accepts what Open would refuse: a namespace that gains or loses its Redis, or a
+	// Redis that has served another ledger. Stop the namespace's other processes first.
+	// One Redis may replace another without it, since the ledger does not tell them apart.
 	Rebind bool
 	// AcceptUnnoticedFailover allows locks on a Redis that hides its replication id
 	// from scripts. After a failover there, only the fence keeps two holders apart.
@@ -88,6 +89,9 @@ func Open(ctx context.Context, config Config) (*Client, error) {
 		return nil, err
 	}
 	if err := c.open(ctx); err != nil {
+		if c.ledger != nil {
+			c.ledger.Abort() // it may be what ctx gave up on
+		}
 		_ = c.Close()
 		return nil, err
 	}

@@ -21,7 +21,7 @@ type declaration struct {
 	recorded definition.Definition
 	pattern  *pattern.Pattern
 	rules    counter.Rules
-	max      int64
+	numbers  definition.Numbering
 
 	timeless bool // neither its counters nor its text depend on the time
 	current  atomic.Pointer[period]
@@ -30,7 +30,7 @@ type declaration struct {
 // declareTime bounds the wait for the ledger in calls that have no context.
 const declareTime = 10 * time.Second
 
-// declare checks a sequence against the ledger's record of its name, and records it.
+// declare checks a sequence against the ledger's record of its name, and records it. A plain sequence has no text.
 func (c *Client) declare(name, text string, o SequenceOptions) (*Sequence, error) {
 	if err := c.checkSequenceName(name); err != nil {
 		return nil, err
@@ -42,7 +42,7 @@ func (c *Client) declare(name, text string, o SequenceOptions) (*Sequence, error
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), declareTime)
 	defer cancel()
-	recorded, err := definition.Declare(ctx, c.ledger, o.definition(name, p))
+	recorded, err := definition.Declare(ctx, c.ledger, o.definition(name, text, p))
 	if err != nil {
 		return nil, err
 	}
@@ -57,23 +57,14 @@ func (c *Client) declare(name, text string, o SequenceOptions) (*Sequence, error
 		return nil, err
 	}
 
-	d := &declaration{client: c, name: name, prefix: key.Join(name, ""), options: o, recorded: recorded, pattern: p, max: o.last(p)}
+	d := &declaration{client: c, name: name, prefix: key.Join(name, ""), options: o, recorded: recorded, pattern: p, numbers: o.numbering(p)}
 	d.rules = counter.Rules{
-		Name: name, Base: o.first() - 1, Fallback: o.LedgerFallback, Expiring: o.Expiring, CheckFloorless: d.checkFloorless,
+		Name: name, Base: d.numbers.Base(), Fallback: o.LedgerFallback, Expiring: o.Expiring, CheckFloorless: d.checkFloorless,
 		// A counter counts every integer, and each step of them holds one number to issue.
-		Max: min(d.align(d.max), math.MaxInt64-o.Step+1) + o.Step - 1,
+		Max: min(d.numbers.Align(d.numbers.Max), math.MaxInt64-o.Step+1) + o.Step - 1,
 	}
 	now := d.periodAt(time.Now())
 	d.timeless = now.stamp.Covers(time.Time{})
 	d.current.Store(now)
 	return &Sequence{declaration: d}, nil
-}
-
-// align rounds a counter's value down to a number that the sequence issues.
-func (d *declaration) align(value int64) int64 {
-	step := d.options.Step
-	if step == 1 {
-		return value
-	}
-	return value - (value%step-d.options.Offset+2*step)%step
 }

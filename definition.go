@@ -1,7 +1,6 @@
 package ordo
 
 import (
-	"cmp"
 	"context"
 	"iter"
 	"time"
@@ -13,10 +12,10 @@ import (
 )
 
 // A Definition is what the ledger records of a sequence. A tool that does not
-// know the sequence passes its Name, Pattern and Options to [Client.Serial].
+// know the sequence passes these to [Client.Serial], or if it has no pattern to [Client.Sequence].
 type Definition struct {
 	Name    string
-	Pattern string // "{seq}" if the sequence has none
+	Pattern string // empty if the sequence has none
 	Options SequenceOptions
 	// Floors and gapless tables belong to the application, so Options lacks them.
 	NeedsFloor, Gapless bool
@@ -71,7 +70,7 @@ func publicDefinition(d definition.Definition, err error) (Definition, error) {
 	}
 	zone, err := recordedZone(d)
 	return Definition{
-		Name: d.Name, Pattern: cmp.Or(d.Pattern, plainPattern), NeedsFloor: d.NeedsFloor, Gapless: d.Kind == definition.Gapless,
+		Name: d.Name, Pattern: d.Pattern, NeedsFloor: d.NeedsFloor, Gapless: d.Kind == definition.Gapless,
 		Options: SequenceOptions{
 			PerTenant: d.PerTenant, Scope: d.Scope, Start: d.Start, Max: d.Max, Step: d.Step, Offset: d.Offset,
 			Reset: d.Reset, Zone: zone, FiscalStart: d.FiscalStart, DayStart: d.DayStart, Expiring: d.Kind == definition.Expiring,

@@ -10,16 +10,18 @@ import (
 	"github.com/ordo/ordo/internal/counter"
 	"github.com/ordo/ordo/internal/definition"
 	"github.com/ordo/ordo/internal/errs"
+	"github.com/ordo/ordo/internal/pattern"
 )
 
 // A Floor reports the highest number that the application already uses for a
-// scope, or 0 or [NoFloor] if there is none. When a counter is cold, one caller
-// in the fleet runs it, on its own goroutine and with its own context, in which
-// [Tenant] and [PeriodOf] describe the counter. [QueryFloor] makes one from SQL.
+// scope, or [NoFloor] if there is none; 0 does as well unless the sequence starts
+// below 1. When a counter is cold, one caller in the fleet runs it, on its own
+// goroutine and with its own context, in which [Tenant] and [PeriodOf] describe
+// the counter. [QueryFloor] makes one from SQL.
 type Floor func(ctx context.Context, scope []string) (int64, error)
 
-// A TextFloor is a [Floor] that reports the highest printed number that starts
-// with prefix, or "" if there is none. [QueryTextFloor] makes one from SQL.
+// A TextFloor is a [Floor] that reports the highest printed number of the counter's period,
+// or "" if there is none. All of them start with prefix. [QueryTextFloor] makes one from SQL.
 type TextFloor func(ctx context.Context, scope []string, prefix string) (string, error)
 
 // NoFloor is the floor of a table with no rows, whatever the sequence's start.
@@ -39,7 +41,7 @@ func PeriodOf(ctx context.Context) Period { return floorCallOf(ctx).period }
 type floorCall struct {
 	names  []string
 	period Period
-	prefix string
+	stamp  *pattern.Stamp
 }
 
 type floorKey struct{}
@@ -65,7 +67,7 @@ func (s *Sequence) hasFloor() bool { return s.hasOwnFloor() || s.givenFloor() !=
 // readFloor needs hasFloor.
 func (s *Sequence) readFloor(ctx context.Context, t *target, callersScope []string) (floor int64, err error) {
 	scope := slices.Clone(callersScope) // so that the caller's stays off the heap
-	call := floorCall{names: s.options.Scope, period: Period(t.stamp.Period), prefix: t.stamp.PeriodPrefix(scope)}
+	call := floorCall{names: s.options.Scope, period: Period(t.stamp.Period), stamp: t.stamp}
 	ctx = context.WithValue(ctx, floorKey{}, call)
 	if s.options.PerTenant {
 		ctx = WithTenant(ctx, t.tenant)
@@ -87,7 +89,8 @@ func (s *Sequence) readFloor(ctx context.Context, t *target, callersScope []stri
 }
 
 func (s *Sequence) readTextFloor(ctx context.Context, call floorCall, scope []string) (int64, error) {
-	text, err := s.options.TextFloor(ctx, scope, call.prefix)
+	prefix := call.stamp.PeriodPrefix(scope)
+	text, err := s.options.TextFloor(ctx, scope, prefix)
 	if err != nil || text == "" {
 		return NoFloor, err
 	}
@@ -101,23 +104,44 @@ func (s *Sequence) readTextFloor(ctx context.Context, call floorCall, scope []st
 		return 0, err
 	case parsed.Period.Label == call.period.Label:
 		return parsed.Number, nil
-	case text < call.prefix:
+	case text < prefix:
 		return NoFloor, nil // the table's highest number sorts below all of this period's
 	}
-	return 0, fmt.Errorf("%q is of period %s, which says nothing of %s; look only at the numbers that start with %q",
-		text, parsed.Period.Label, call.period.Label, call.prefix)
+	return 0, fmt.Errorf("%q is of period %s, which says nothing of %s; look only at the numbers that are LIKE %q",
+		text, parsed.Period.Label, call.period.Label, call.stamp.PeriodLike(scope))
 }
 
-// liftTo advances the counter if it is below the floor that a call gave.
-func (s *Sequence) liftTo(ctx context.Context, t *target, scope []string, floor int64) error {
+// takeAbove takes n numbers above the floor that a call gave.
+func (s *Sequence) takeAbove(ctx context.Context, t *target, n int64, scope []string, floor int64) (int64, error) {
 	if err := s.checkValue("floor", floor); err != nil {
-		return err
+		return 0, err
 	}
-	if last, err := s.value(ctx, t); err != nil || last >= floor {
-		return err
+	// A gapless counter is always moved, since that holds its row until the take.
+	behind := true
+	if s.options.Gapless == nil {
+		last, err := s.value(ctx, t)
+		if err != nil {
+			return 0, err
+		}
+		behind = last < floor
 	}
-	return s.move(ctx, t, scope, counter.Move{To: floor, IsFloor: !s.hasOwnFloor()})
+	for range floorAttempts {
+		if behind {
+			if err := s.move(ctx, t, scope, counter.Move{To: floor, IsFloor: !s.hasOwnFloor()}); err != nil {
+				return 0, err
+			}
+		}
+		last, err := s.takeNext(ctx, t, n, scope)
+		if err != nil || s.rangeTo(last, n).First > floor {
+			return last, err
+		}
+		// A rewind, an expiry or the return of an idle window came before the take.
+		behind = true
+	}
+	return 0, errs.New(ErrUnavailable, "a counter of sequence %q keeps falling below the floor of %d, because it is rewound or expires at once; try again", s.name, floor)
 }
+
+const floorAttempts = 10
 
 // checkFloorless reads the definition again, since another process may have added a floor.
 func (d *declaration) checkFloorless(ctx context.Context) (err error) {

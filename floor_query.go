@@ -6,7 +6,6 @@ import (
 	"database/sql"
 	"errors"
 	"slices"
-	"strings"
 
 	"github.com/ordo/ordo/internal/errs"
 )
@@ -51,9 +50,6 @@ func queryOne[T any](ctx context.Context, db Querier, query string, params, scop
 	return value.V, nil
 }
 
-// Databases disagree on how to escape these in LIKE, and all agree that _ matches them.
-var likeWildcards = strings.NewReplacer("%", "_", `\`, "_")
-
 func floorArgs(ctx context.Context, params, scope []string) (args []any, _ error) {
 	if len(params) == 0 {
 		for _, part := range scope {
@@ -75,7 +71,7 @@ func floorArgs(ctx context.Context, params, scope []string) (args []any, _ error
 		case param == "@to" && periodic:
 			args = append(args, call.period.End)
 		case param == "@like":
-			args = append(args, likeWildcards.Replace(call.prefix)+"%")
+			args = append(args, call.stamp.PeriodLike(scope))
 		default:
 			return nil, errs.Invalid("this counter has no %q to bind; use a scope part %q, @like, @tenant if it has one, or @period, @from or @to if it restarts", param, call.names)
 		}

@@ -50,10 +50,10 @@ func (s *Sequence) moveGapless(ctx context.Context, t *target, scope []string, m
 	if m.Forget {
 		return table.Delete(ctx, tx, key)
 	}
-	if !m.Rewind && !m.IsFloor {
-		// Once the row exists the floor is not read again, so an advance must not create it too low.
+	if !m.IsFloor {
+		// Once the row exists the floor is not read again, so a move must not leave it too low.
 		_, exists, err := table.Get(ctx, tx, key)
-		if err == nil && !exists {
+		if err == nil && (!exists || m.Rewind) {
 			var start int64
 			start, err = s.gaplessStart(ctx, t, scope)
 			m.To = max(m.To, start)

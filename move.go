@@ -38,17 +38,7 @@ func (s *Sequence) Resync(ctx context.Context, scope ...string) error {
 	if !s.hasFloor() {
 		return errs.Invalid("sequence %q has no floor here to resynchronise with; define one, or give it with the call", s.name)
 	}
-	floor, err := s.readFloor(ctx, &t, scope)
-	if err != nil {
-		return err
-	}
-	if given := s.givenFloor(); given != nil {
-		if err := s.checkValue("floor", *given); err != nil {
-			return err
-		}
-		floor = max(floor, *given)
-	}
-	return s.move(ctx, &t, scope, counter.Move{To: floor, IsFloor: true})
+	return s.moveToFloor(ctx, &t, scope, counter.Move{To: NoFloor})
 }
 
 // RewindAllowingRepeats makes the next number value+1, even if that has been issued. Start and Floor still apply.
@@ -56,7 +46,20 @@ func (s *Sequence) RewindAllowingRepeats(ctx context.Context, value int64, scope
 	if err := s.checkValue("value", value); err != nil {
 		return err
 	}
-	return s.findAndMove(ctx, scope, counter.Move{To: value, Rewind: true})
+	t, err := s.target(ctx, scope)
+	if err != nil {
+		return err
+	}
+	rewind := counter.Move{To: value, Rewind: true}
+	if !s.hasFloor() {
+		return s.move(ctx, &t, scope, rewind)
+	}
+	// Only a counter in Redis would read its floor again by itself.
+	if err := s.moveToFloor(ctx, &t, scope, rewind); err != nil {
+		return err
+	}
+	// The rewind may have waited for a transaction that raised the floor.
+	return s.moveToFloor(ctx, &t, scope, counter.Move{To: value})
 }
 
 // ForgetAllowingRepeats removes the counter, which then starts again as a new one.
@@ -70,6 +73,22 @@ func (s *Sequence) findAndMove(ctx context.Context, scope []string, m counter.Mo
 		return err
 	}
 	return s.move(ctx, &t, scope, m)
+}
+
+// moveToFloor makes the move, to the floor if that is higher. It needs hasFloor.
+func (s *Sequence) moveToFloor(ctx context.Context, t *target, scope []string, m counter.Move) error {
+	floor, err := s.readFloor(ctx, t, scope)
+	if err != nil {
+		return err
+	}
+	if given := s.givenFloor(); given != nil {
+		if err := s.checkValue("floor", *given); err != nil {
+			return err
+		}
+		floor = max(floor, *given)
+	}
+	m.To, m.IsFloor = max(m.To, floor), true
+	return s.move(ctx, t, scope, m)
 }
 
 func (s *Sequence) move(ctx context.Context, t *target, scope []string, m counter.Move) error {
@@ -90,13 +109,9 @@ func (d *declaration) lastAt(value int64) int64 {
 	if value <= d.rules.Base {
 		return d.rules.Base
 	}
-	return max(d.align(value), d.rules.Base)
+	return max(d.numbers.Align(value), d.rules.Base)
 }
 
-// checkValue catches a whole printed number given in place of its counter, which would exhaust it.
 func (d *declaration) checkValue(what string, value int64) error {
-	if value > d.max {
-		return errs.Invalid("the %s %d is above %d, the highest number of sequence %q; give the counter's number alone, without a date or prefix", what, value, d.max, d.name)
-	}
-	return nil
+	return d.numbers.Check(d.name, what, value)
 }

@@ -20,7 +20,7 @@ type Sequence struct {
 
 // Sequence declares a sequence. It fails with [ErrConflict] if the ledger records the name differently.
 func (c *Client) Sequence(name string, options SequenceOptions) (*Sequence, error) {
-	return c.declare(name, plainPattern, options)
+	return c.declare(name, "", options)
 }
 
 // Next issues the counter's next number.
@@ -59,17 +59,19 @@ func (s *Sequence) issue(ctx context.Context, n int64, scope []string) (last int
 	return last, t.stamp, err
 }
 
-func (s *Sequence) take(ctx context.Context, t *target, n int64, scope []string) (value int64, err error) {
-	given := s.givenFloor()
-	if given != nil {
-		if err := s.liftTo(ctx, t, scope, *given); err != nil {
-			return 0, err
-		}
+func (s *Sequence) take(ctx context.Context, t *target, n int64, scope []string) (last int64, err error) {
+	if floor := s.givenFloor(); floor != nil {
+		return s.takeAbove(ctx, t, n, scope, *floor)
 	}
+	return s.takeNext(ctx, t, n, scope)
+}
+
+// takeNext takes n numbers from wherever the counter lives.
+func (s *Sequence) takeNext(ctx context.Context, t *target, n int64, scope []string) (value int64, err error) {
 	switch {
 	case s.options.Gapless != nil:
 		value, err = s.takeGapless(ctx, t, n*s.options.Step, scope)
-	case s.options.Block > 0 && n == 1 && given == nil:
+	case s.options.Block > 0 && n == 1 && s.givenFloor() == nil:
 		value, _, err = s.takeFromBlock(ctx, t, scope)
 	case s.hasFloor():
 		value, err = s.client.counters.Take(ctx, t.rules, t.key, n*s.options.Step, func(ctx context.Context) (int64, error) { return s.readFloor(ctx, t, scope) })
@@ -79,7 +81,7 @@ func (s *Sequence) take(ctx context.Context, t *target, n int64, scope []string)
 	if err != nil {
 		return 0, s.explain(err, n)
 	}
-	return s.align(value), nil
+	return s.numbers.Align(value), nil
 }
 
 // explain names the limit that the engine's bare ErrExhausted is about.
@@ -88,16 +90,16 @@ func (d *declaration) explain(err error, n int64) error {
 		return err
 	}
 	limit, remedy := "its maximum", "raise the maximum"
-	if d.max == d.pattern.Max() && d.pattern.String() != plainPattern {
+	if d.numbers.Max == d.pattern.Max() && d.pattern.String() != pattern.Plain {
 		limit, remedy = "the widest that "+d.pattern.String()+" prints", "use a greater width, or let it widen"
 	}
-	return errs.New(ErrExhausted, "sequence %q cannot give %d more without passing %d, %s; nothing was taken. To go on, %s", d.name, n, d.max, limit, remedy)
+	return errs.New(ErrExhausted, "sequence %q cannot give %d more without passing %d, %s; nothing was taken. To go on, %s", d.name, n, d.numbers.Max, limit, remedy)
 }
 
 // used is the share of a counter's range that lies at or below last.
 func (d *declaration) used(last int64) float64 {
 	base := float64(d.rules.Base)
-	return min(max((float64(last)-base)/max(float64(d.max)-base, 1), 0), 1)
+	return min(max((float64(last)-base)/max(float64(d.numbers.Max)-base, 1), 0), 1)
 }
 
 // A Range is the numbers from First to Last, both included, at the sequence's step.

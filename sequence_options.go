@@ -2,7 +2,6 @@ package ordo
 
 import (
 	"cmp"
-	"math"
 	"slices"
 	"time"
 
@@ -66,7 +65,7 @@ type SerialOptions = SequenceOptions
 type GaplessTable = ledger.Gapless
 
 // StartAtZero is the Start of a counter whose first number is 0.
-const StartAtZero = math.MinInt64
+const StartAtZero = definition.StartAtZero
 
 // A Reset says how often counters restart.
 type Reset = calendar.Reset
@@ -88,9 +87,6 @@ const (
 	maxStep = 1e6
 )
 
-// plainPattern is the pattern of a sequence that has none.
-const plainPattern = "{seq}"
-
 func (o SequenceOptions) withDefaults() SequenceOptions {
 	o.Scope = slices.Clone(o.Scope)
 	o.Step = cmp.Or(o.Step, 1)
@@ -98,14 +94,7 @@ func (o SequenceOptions) withDefaults() SequenceOptions {
 	return o
 }
 
-func (o SequenceOptions) first() int64 {
-	if o.Start == StartAtZero {
-		return 0
-	}
-	return cmp.Or(o.Start, 1)
-}
-
-// compile checks the options, alone and against the pattern.
+// compile checks the options, alone and against the pattern, which is empty if there is none.
 func (o SequenceOptions) compile(text string) (*pattern.Pattern, error) {
 	if len(o.Scope) > key.MaxParts {
 		return nil, errs.Invalid("the scope has %d parts; the limit is %d", len(o.Scope), key.MaxParts)
@@ -117,23 +106,24 @@ func (o SequenceOptions) compile(text string) (*pattern.Pattern, error) {
 			return nil, errs.Invalid("two scope parts are named %q", name)
 		}
 	}
-	p, err := pattern.Compile(text, pattern.Options{
+	p, err := pattern.CompileOptional(text, pattern.Options{
 		Calendar: calendar.Calendar{Zone: o.Zone, Reset: o.Reset, FiscalStart: o.FiscalStart, DayStart: o.DayStart},
-		Scope:    o.Scope, Widen: o.Widen, AllowRepeats: o.AllowRepeats || text == plainPattern,
+		Scope:    o.Scope, Widen: o.Widen, AllowRepeats: o.AllowRepeats,
 	})
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, errs.Invalid("%w", err)
+	}
+	switch n := o.numbering(p); {
 	case o.Step < 1 || o.Step > maxStep:
 		return nil, errs.Invalid("the step is %d; use 1 to %d", o.Step, int64(maxStep))
 	case o.Offset < 0 || o.Offset >= o.Step:
 		return nil, errs.Invalid("the offset is %d; with a step of %d, use 0 to %d", o.Offset, o.Step, o.Step-1)
 	case o.Block < 0 || o.Block > maxSpan/o.Step:
 		return nil, errs.Invalid("the block size is %d; use 0 to %d", o.Block, maxSpan/o.Step)
-	case o.first() < 0 && text != plainPattern:
-		return nil, errs.Invalid("the start is %d, and a pattern cannot print a negative number", o.first())
-	case o.first() > o.last(p):
-		return nil, errs.Invalid("the start, %d, is above the highest number, %d; lower it, or raise the maximum or the width", o.first(), o.last(p))
+	case n.First < 0 && p.String() != pattern.Plain:
+		return nil, errs.Invalid("the start is %d, and a pattern cannot print a negative number", n.First)
+	case n.First > n.Max:
+		return nil, errs.Invalid("the start, %d, is above the highest number, %d; lower it, or raise the maximum or the width", n.First, n.Max)
 	case o.Floor != nil && o.TextFloor != nil:
 		return nil, errs.Invalid("give Floor or TextFloor, not both")
 	case o.Expiring && (p.Calendar().Reset != Never || o.Block > 0):
@@ -144,18 +134,18 @@ func (o SequenceOptions) compile(text string) (*pattern.Pattern, error) {
 	return p, nil
 }
 
-func (o SequenceOptions) last(p *pattern.Pattern) int64 {
-	return min(cmp.Or(o.Max, math.MaxInt64), p.Max())
+func (o SequenceOptions) numbering(p *pattern.Pattern) definition.Numbering {
+	return definition.NewNumbering(o.Start, o.Max, o.Step, o.Offset, p)
 }
 
 // definition returns what the ledger is to record of the options.
-func (o SequenceOptions) definition(name string, p *pattern.Pattern) definition.Definition {
+func (o SequenceOptions) definition(name, text string, p *pattern.Pattern) definition.Definition {
 	d := definition.Definition{
 		Name: name, Kind: definition.Cached, PerTenant: o.PerTenant, Scope: o.Scope,
 		Reset: p.Calendar().Reset, FiscalStart: o.FiscalStart, DayStart: o.DayStart, Zone: calendar.ZoneName(o.Zone),
 		Step: o.Step, Offset: o.Offset, Start: o.Start, Max: o.Max, NeedsFloor: o.Floor != nil || o.TextFloor != nil,
 	}
-	if p.String() != plainPattern {
+	if text != "" {
 		d.Pattern, d.Widen, d.AllowRepeats = p.String(), o.Widen, o.AllowRepeats
 	}
 	if o.Gapless != nil {

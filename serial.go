@@ -19,6 +19,9 @@ type Serial struct {
 // text, date fields, scope parts by name, one {seq} or {seq:WIDTH}, and perhaps a check
 // digit; docs/patterns.md lists them. One that could print the same text twice is refused.
 func (c *Client) Serial(name, pattern string, options SerialOptions) (*Serial, error) {
+	if pattern == "" {
+		return nil, errs.Invalid("serial %q has no pattern; give one with {seq} in it, or declare a sequence", name)
+	}
 	sequence, err := c.declare(name, pattern, options)
 	if err != nil {
 		return nil, err

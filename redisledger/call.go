@@ -69,7 +69,15 @@ func (l *Ledger) send(ctx context.Context, operation string, args ...any) (*redi
 	reply := tx.Eval(ctx, script, []string{recordsKey, indexKey, deadlinesKey}, append([]any{operation, format, l.id}, args...)...)
 	// Redis 6.2 takes one pattern a call.
 	file, eviction := tx.ConfigGet(ctx, "*append*"), tx.ConfigGet(ctx, "maxmemory-policy")
-	_, err := tx.Exec(ctx)
+	// By default go-redis ignores the context once it waits for a reply.
+	done := make(chan error, 1)
+	go func() { _, err := tx.Exec(ctx); done <- err }()
+	var err error
+	select {
+	case err = <-done:
+	case <-ctx.Done():
+		return nil, nil, redisx.Error(ctx.Err())
+	}
 	switch {
 	case denied(file.Err()):
 		return nil, nil, errForbidden

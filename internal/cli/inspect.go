@@ -54,7 +54,7 @@ func listSequences(ctx context.Context, catalog *config.Catalog, prefix string, 
 func outline(d ordo.Definition) []field {
 	s := config.SettingsOf(d)
 	return []field{
-		{"name", d.Name}, {"pattern", d.Pattern}, {"scope_names", d.Options.Scope}, {"per_tenant", d.Options.PerTenant},
+		{"name", d.Name}, {"pattern", config.SettingsOf(d).Pattern}, {"scope_names", d.Options.Scope}, {"per_tenant", d.Options.PerTenant},
 		{"reset", s.Reset}, {"zone", s.Zone},
 	}
 }

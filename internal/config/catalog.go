@@ -64,7 +64,7 @@ const (
 	Amend
 )
 
-// Serial returns the sequence that the request names. A plain one has the pattern "{seq}".
+// Serial returns the sequence that the request names. A plain one prints its bare numbers.
 // A request that was answered lately costs no I/O and no allocation.
 func (c *Catalog) Serial(ctx context.Context, r Request) (*ordo.Serial, error) {
 	if serial, ok := c.serials.get(r); ok {
@@ -124,7 +124,8 @@ func (c *Catalog) recorded(ctx context.Context, r Request) (*ordo.Serial, error)
 			"to reach them, define it in the config file with \"gapless: DATABASE\"", r.Name)
 	case r.Access != Amend:
 		err = r.agree(d)
-	case r.Pattern != "" && r.Pattern != d.Pattern:
+		r.Pattern = "" // a plain sequence agrees with {seq}, and must stay plain
+	case r.Pattern != "" && r.Pattern != SettingsOf(d).Pattern:
 		d.Options.Reset = "" // a new pattern implies its own, which must not silently give way
 	}
 	if err == nil {
@@ -133,7 +134,7 @@ func (c *Catalog) recorded(ctx context.Context, r Request) (*ordo.Serial, error)
 	if err != nil {
 		return nil, err
 	}
-	return c.client.Serial(r.Name, d.Pattern, d.Options)
+	return Declare(c.client, r.Name, d.Pattern, d.Options)
 }
 
 // declare declares a sequence of the file, once.
@@ -151,7 +152,7 @@ func (c *Catalog) declare(ctx context.Context, name string) (*ordo.Serial, error
 	if err != nil {
 		return nil, c.file.place(s.line, err)
 	}
-	serial, err := c.client.Serial(name, s.Pattern, options)
+	serial, err := Declare(c.client, name, s.Pattern, options)
 	if err != nil {
 		return nil, c.file.place(s.line, err)
 	}

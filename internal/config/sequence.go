@@ -27,7 +27,7 @@ type floor struct {
 }
 
 func readSequence(name, node *yaml.Node) (sequence, error) {
-	s := sequence{Definition: ordo.Definition{Name: name.Value, Pattern: plainPattern}, line: name.Line}
+	s := sequence{Definition: ordo.Definition{Name: name.Value}, line: name.Line}
 	var said Settings
 	setting := func(into *string) reader {
 		return scalar(func(text string) (err error) {

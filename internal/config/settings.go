@@ -21,13 +21,11 @@ type Settings struct {
 	Widen, AllowRepeats, Expiring bool
 }
 
-const plainPattern = "{seq}"
-
 // Apply returns d with what the settings say in place of its own.
 func (s Settings) Apply(d ordo.Definition) (ordo.Definition, error) {
 	o := &d.Options
 	o.Widen, o.AllowRepeats, o.Expiring = o.Widen || s.Widen, o.AllowRepeats || s.AllowRepeats, o.Expiring || s.Expiring
-	d.Pattern = cmp.Or(s.Pattern, d.Pattern, plainPattern)
+	d.Pattern = cmp.Or(s.Pattern, d.Pattern)
 	return d, cmp.Or(
 		set("zone", s.Zone, &o.Zone, calendar.LoadZone),
 		set("reset", s.Reset, &o.Reset, calendar.ParseReset),
@@ -57,7 +55,7 @@ func set[T any](what, text string, into *T, parse func(string) (T, error)) (err 
 func SettingsOf(d ordo.Definition) Settings {
 	o := d.Options
 	s := Settings{
-		Pattern: d.Pattern, Zone: calendar.ZoneName(o.Zone), Reset: string(o.Reset),
+		Pattern: cmp.Or(d.Pattern, pattern.Plain), Zone: calendar.ZoneName(o.Zone), Reset: string(o.Reset),
 		Start: fmt.Sprint(cmp.Or(o.Start, 1)), Step: fmt.Sprint(cmp.Or(o.Step, 1)), Offset: fmt.Sprint(o.Offset),
 		FiscalStart: cmp.Or(o.FiscalStart, 1).String(), DayStart: fmt.Sprintf("%02d:%02d", int(o.DayStart.Hours()), int(o.DayStart.Minutes())%60),
 		Widen: o.Widen, AllowRepeats: o.AllowRepeats, Expiring: o.Expiring,
@@ -97,7 +95,7 @@ func (s Settings) agree(d ordo.Definition) error {
 	compare("the fiscal year's first month", a.FiscalStart, b.FiscalStart)
 	compare("the start of the day", a.DayStart, b.DayStart)
 	compare("expiring", a.Expiring, b.Expiring)
-	if d.Pattern != plainPattern { // which has no width, and no date to repeat
+	if a.Pattern != pattern.Plain { // which has no width, and no date to repeat
 		compare("widen", a.Widen, b.Widen)
 		compare("allow repeats", a.AllowRepeats, b.AllowRepeats)
 	}

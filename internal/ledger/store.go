@@ -25,6 +25,8 @@ type Store struct {
 	ledger  Ledger
 	prefix  string
 	batcher *batch.Batcher[request, Change]
+	life    context.Context
+	abort   context.CancelFunc
 }
 
 // An Edit says what becomes of a record, which it may change in place. It can
@@ -59,12 +61,16 @@ type request struct {
 // NewStore returns the part of the ledger whose keys start with prefix.
 func NewStore(ledger Ledger, prefix string) *Store {
 	s := &Store{ledger: ledger, prefix: prefix}
+	s.life, s.abort = context.WithCancel(context.Background())
 	s.batcher = batch.New(lanes, tripLimit, s.send)
 	return s
 }
 
 // Close waits for the edits under way.
 func (s *Store) Close() { s.batcher.Close() }
+
+// Abort fails the edits under way and all later ones, so that Close has nothing to wait for.
+func (s *Store) Abort() { s.abort() }
 
 // Info describes the ledger.
 func (s *Store) Info() Info { return s.ledger.Info() }
@@ -146,6 +152,7 @@ type call = batch.Call[request, Change]
 func (s *Store) send(ctx context.Context, calls []call) {
 	ctx, cancel := context.WithTimeout(ctx, tripTimeout)
 	defer cancel()
+	defer context.AfterFunc(s.life, cancel)()
 	open := make(map[string][]*call, len(calls))
 	for i := range calls {
 		key := s.prefix + calls[i].Request.key

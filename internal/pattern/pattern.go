@@ -23,6 +23,8 @@ const (
 	MaxLength = 256
 	// MaxWidth is the largest width of {seq:WIDTH}.
 	MaxWidth = 40
+	// Plain is how a sequence with no pattern is printed.
+	Plain = "{seq}"
 )
 
 // Options are the settings that a pattern is compiled against.
@@ -95,6 +97,15 @@ func Compile(text string, o Options) (*Pattern, error) {
 		}
 	}
 	return p, nil
+}
+
+// CompileOptional is [Compile] for a sequence that may have no pattern. Its bare
+// numbers make no claim to differ between periods, so they may repeat.
+func CompileOptional(text string, o Options) (*Pattern, error) {
+	if text == "" {
+		text, o.AllowRepeats = Plain, true
+	}
+	return Compile(text, o)
 }
 
 // String returns the text that p was compiled from.

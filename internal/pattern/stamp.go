@@ -95,31 +95,53 @@ func appendPadded(text []byte, n uint64, width int) []byte {
 	return append(text, digits[min(first, MaxWidth-width):]...)
 }
 
-// Prefix returns the text before {seq}. It is not escaped for LIKE.
-func (s *Stamp) Prefix(scope []string) string {
-	return s.prefix(scope, func(dateField) bool { return true })
-}
-
-// PeriodPrefix returns the text that every number of s's period starts with,
-// which is what a search for the counter's highest number needs. It is shorter
-// than [Stamp.Prefix] if the counter restarts less often than the date changes.
-func (s *Stamp) PeriodPrefix(scope []string) string { return s.prefix(scope, s.steady) }
-
-func (s *Stamp) prefix(scope []string, include func(dateField) bool) string {
+// PeriodPrefix returns the text that every number of s's period starts with. It is not escaped for LIKE.
+func (s *Stamp) PeriodPrefix(scope []string) string {
 	var b strings.Builder
 	for _, seg := range s.pattern.segments {
-		switch {
-		case seg.kind == literalSegment:
-			b.WriteString(seg.literal)
-		case seg.kind == scopeSegment:
-			b.WriteString(scope[seg.part])
-		case seg.kind == dateSegment && include(seg.date):
-			b.WriteString(seg.date.format(seg.date.value(s.pattern.calendar, s.reading)))
+		text, shared := s.periodText(seg, scope)
+		if !shared {
+			break
+		}
+		b.WriteString(text)
+	}
+	return b.String()
+}
+
+// Databases disagree on how to escape these in LIKE, and all agree that _ matches them.
+var likeWildcards = strings.NewReplacer("%", "_", `\`, "_")
+
+// PeriodLike returns a LIKE pattern for the texts of s's period. The number may
+// have any width, since a floor that missed a row would let its number repeat.
+func (s *Stamp) PeriodLike(scope []string) string {
+	var b strings.Builder
+	for _, seg := range s.pattern.segments {
+		switch text, shared := s.periodText(seg, scope); {
+		case shared:
+			b.WriteString(likeWildcards.Replace(text))
+		case seg.kind == numberSegment:
+			b.WriteByte('%')
+		case seg.kind == checkSegment:
+			b.WriteString(strings.Repeat("_", seg.check.digits()))
 		default:
-			return b.String()
+			b.WriteString(strings.Repeat("_", len(text)))
 		}
 	}
 	return b.String()
+}
+
+// periodText returns what seg prints whatever the number, and whether all of s's period shares that.
+func (s *Stamp) periodText(seg segment, scope []string) (text string, shared bool) {
+	switch seg.kind {
+	case literalSegment:
+		return seg.literal, true
+	case scopeSegment:
+		return scope[seg.part], true
+	case dateSegment:
+		return seg.date.format(seg.date.value(s.pattern.calendar, s.reading)), s.steady(seg.date)
+	default:
+		return "", false
+	}
 }
 
 // steady reports whether f keeps its value throughout s's period.

@@ -92,24 +92,25 @@ func TestCovers(t *testing.T) {
 	}
 }
 
-func TestPrefixes(t *testing.T) {
+func TestWhatAPeriodsTextsShare(t *testing.T) {
 	for _, tt := range []struct {
-		pattern        string
-		reset          calendar.Reset
-		prefix, period string
+		pattern      string
+		reset        calendar.Reset
+		prefix, like string
 	}{
-		{"{shop}-{yyyyMMdd}-{seq}X", calendar.Day, "NY-20200228-", "NY-20200228-"},
-		{"{shop}-{yyyyMMdd}-{seq}X", calendar.Year, "NY-20200228-", "NY-2020"},
-		{"{shop}-{yyyyMMdd}-{seq}X", calendar.Week, "NY-20200228-", "NY-2020"}, // the week ends in March
-		{"{shop}-{yyyyMMdd}-{seq}X", calendar.Never, "NY-20200228-", "NY-"},
-		{"{yyyyMMddHH}{seq}", calendar.Hour, "2020022800", "2020022800"},
-		{"{yyyyMMddHH}{seq}", calendar.Day, "2020022800", "20200228"},
-		{"{seq}/{yyyy}", calendar.Year, "", ""},
+		{"{shop}-{yyyyMMdd}-{seq}X", calendar.Day, "NY-20200228-", "NY-20200228-%X"},
+		{"{shop}-{yyyyMMdd}-{seq}X", calendar.Year, "NY-2020", "NY-2020____-%X"},
+		{"{shop}-{yyyyMMdd}-{seq}X", calendar.Week, "NY-2020", "NY-2020____-%X"}, // the week ends in March
+		{"{shop}-{yyyyMMdd}-{seq}X", calendar.Never, "NY-", "NY-________-%X"},
+		{"{yyyyMMddHH}{seq}", calendar.Hour, "2020022800", "2020022800%"},
+		{"{yyyyMMddHH}{seq}", calendar.Day, "20200228", "20200228__%"},
+		{"{seq}/{yyyy}", calendar.Year, "", "%/2020"},
+		{"5%{seq:4}/{shop}{yy}{mod97}", calendar.Year, "5%", "5_%/NY20__"},
 	} {
 		o := Options{Calendar: calendar.Calendar{Reset: tt.reset}, Scope: []string{"shop"}, AllowRepeats: true}
 		s, scope := compile(t, tt.pattern, o).At(instant(t, "2020-02-28")), []string{"NY"}
-		if s.Prefix(scope) != tt.prefix || s.PeriodPrefix(scope) != tt.period {
-			t.Errorf("%+v: got %q and %q", tt, s.Prefix(scope), s.PeriodPrefix(scope))
+		if s.PeriodPrefix(scope) != tt.prefix || s.PeriodLike(scope) != tt.like {
+			t.Errorf("%+v: got %q and %q", tt, s.PeriodPrefix(scope), s.PeriodLike(scope))
 		}
 	}
 }

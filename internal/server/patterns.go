@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/ordo/ordo"
-	"github.com/ordo/ordo/internal/calendar"
 	"github.com/ordo/ordo/internal/config"
 	"github.com/ordo/ordo/internal/key"
 	"github.com/ordo/ordo/internal/pattern"
@@ -60,21 +59,20 @@ func (s *Server) preview(c *call) error {
 	if err != nil {
 		return err
 	}
-	o, names := d.Options, slices.Sorted(maps.Keys(q.Scope))
-	p, err := pattern.Compile(d.Pattern, pattern.Options{
-		Calendar: calendar.Calendar{Zone: o.Zone, Reset: o.Reset, FiscalStart: o.FiscalStart, DayStart: o.DayStart},
-		Scope:    names, Widen: o.Widen, AllowRepeats: o.AllowRepeats || d.Pattern == "{seq}", // a plain sequence may restart
-	})
-	at := time.Now()
-	if err == nil && q.Date != "" {
-		at, err = p.Calendar().ParseDate(string(q.Date))
-	}
+	d.Options.Scope = slices.Sorted(maps.Keys(q.Scope))
+	p, err := config.Compile(d)
 	if err != nil {
-		return refuse(invalid, "%v", err)
+		return err
+	}
+	at := time.Now()
+	if q.Date != "" {
+		if at, err = p.Calendar().ParseDate(string(q.Date)); err != nil {
+			return refuse(invalid, "%v", err)
+		}
 	}
 
 	var scope []string
-	for _, name := range names {
+	for _, name := range d.Options.Scope {
 		scope = append(scope, string(q.Scope[name]))
 	}
 	sampleOf := func(stamp *pattern.Stamp) sample {

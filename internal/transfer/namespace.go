@@ -5,16 +5,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"time"
 
 	"github.com/ordo/ordo"
 	"github.com/ordo/ordo/internal/calendar"
+	"github.com/ordo/ordo/internal/config"
+	"github.com/ordo/ordo/internal/definition"
 	"github.com/ordo/ordo/internal/errs"
 	"github.com/ordo/ordo/internal/pattern"
 )
-
-const plainPattern = "{seq}"
 
 // A Namespace is a client, and the way to find its sequences by name.
 type Namespace struct {
@@ -27,8 +26,8 @@ type Namespace struct {
 type Sequence struct {
 	*ordo.Serial
 	ordo.Definition
+	definition.Numbering
 	Calendar calendar.Calendar
-	max      int64
 	unused   bool // it had no counters when a large load began
 }
 
@@ -42,44 +41,19 @@ func (n Namespace) Sequence(ctx context.Context, name string) (*Sequence, error)
 	if err != nil {
 		return nil, err
 	}
-	p, err := compile(d)
+	p, err := config.Compile(d)
 	if err != nil {
 		return nil, err
 	}
-	return &Sequence{Serial: serial, Definition: d, Calendar: p.Calendar(), max: min(p.Max(), cmp.Or(d.Options.Max, math.MaxInt64))}, nil
+	o := d.Options
+	return &Sequence{Serial: serial, Definition: d, Numbering: definition.NewNumbering(o.Start, o.Max, o.Step, o.Offset, p), Calendar: p.Calendar()}, nil
 }
 
-// Printed reports whether the sequence has a pattern.
-func (s *Sequence) Printed() bool { return s.Pattern != plainPattern }
+// Printed reports whether the sequence prints more than its bare numbers.
+func (s *Sequence) Printed() bool { return cmp.Or(s.Pattern, pattern.Plain) != pattern.Plain }
 
 // Restarts reports whether the sequence has periods.
 func (s *Sequence) Restarts() bool { return s.Calendar.Reset != ordo.Never }
-
-// Base is where a new counter stands: one below the start.
-func (s *Sequence) Base() int64 {
-	if s.Options.Start == ordo.StartAtZero {
-		return -1
-	}
-	return cmp.Or(s.Options.Start, 1) - 1
-}
-
-// Align rounds n down to a number that the sequence's step and offset allow.
-func (s *Sequence) Align(n int64) int64 {
-	step := s.Options.Step
-	return min(n, n-(n%step-s.Options.Offset+2*step)%step)
-}
-
-func compile(d ordo.Definition) (*pattern.Pattern, error) {
-	o := d.Options
-	p, err := pattern.Compile(d.Pattern, pattern.Options{
-		Calendar: calendar.Calendar{Zone: o.Zone, Reset: o.Reset, FiscalStart: o.FiscalStart, DayStart: o.DayStart},
-		Scope:    o.Scope, Widen: o.Widen, AllowRepeats: true,
-	})
-	if err != nil {
-		return nil, errs.Invalid("%w", err)
-	}
-	return p, nil
-}
 
 // define records a definition from a file, and reports whether it was new. One
 // that the namespace has already is kept, if it divides its counters in the same way.
@@ -114,12 +88,12 @@ func (n Namespace) record(d ordo.Definition) error {
 	if d.Gapless {
 		d.Options.Gapless = struct{ ordo.GaplessTable }{}
 	}
-	_, err := n.Client.Serial(d.Name, d.Pattern, d.Options)
+	_, err := config.Declare(n.Client, d.Name, d.Pattern, d.Options)
 	return err
 }
 
 func sameCounters(own, file ordo.Definition) error {
-	p, err := compile(file)
+	p, err := config.Compile(file)
 	if err != nil {
 		return err
 	}

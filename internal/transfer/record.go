@@ -98,7 +98,7 @@ func (d *Definition) named(name string) (ordo.Definition, error) {
 	zone, zoneErr := calendar.LoadZone(d.Zone)
 	dayStart, dayErr := time.ParseDuration(cmp.Or(d.DayStart, "0"))
 	return ordo.Definition{
-		Name: name, Pattern: cmp.Or(d.Pattern, plainPattern), NeedsFloor: d.NeedsFloor, Gapless: d.Gapless,
+		Name: name, Pattern: d.Pattern, NeedsFloor: d.NeedsFloor, Gapless: d.Gapless,
 		Options: ordo.SequenceOptions{
 			PerTenant: d.PerTenant, Scope: convert[string](d.Scope), Reset: d.Reset, Zone: zone, FiscalStart: d.FiscalStart, DayStart: dayStart,
 			Start: d.Start, Max: d.Max, Step: d.Step, Offset: d.Offset, Widen: d.Widen, AllowRepeats: d.AllowRepeats, Expiring: d.Expiring,

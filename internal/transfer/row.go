@@ -37,9 +37,10 @@ type periodCache map[[2]string]calendar.Period
 // prepare checks what [row.compare] would not, and settles the tenant and the period's spelling.
 func (r *row) prepare(tenant string, periods periodCache) (err error) {
 	s := r.sequence
+	if err := s.Check(s.Name, "number", r.Last); err != nil {
+		return err
+	}
 	switch {
-	case r.Last > s.max:
-		return fmt.Errorf("%d is above %d, the highest number of sequence %q; give the counter's number alone, without a date or prefix", r.Last, s.max, s.Name)
 	case r.Expires != "" && !s.Options.Expiring:
 		return fmt.Errorf("the counters of sequence %q do not expire; leave expires empty", s.Name)
 	case s.Options.PerTenant:

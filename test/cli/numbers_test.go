@@ -266,3 +266,18 @@ func TestHelp(t *testing.T) {
 		t.Errorf("the help created %v", state)
 	}
 }
+
+func TestAFormatIsRecordedAndCanBeUndone(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.prints("1", "next plain --reset day --at 2020-02-28")
+	u.prints("2", "next plain --at 2020-02-28")
+	u.refused("allow repeats", "next ticket --reset day --format {seq}")
+
+	u.prints("IVN1", "next n --format IVN{seq}")
+	u.prints("2", "next n --format {seq}")
+	u.prints("3", "next n")
+	u.refused("the reset", "next n --format {yyyy}-{seq}")
+	u.ok("forget n --definition --allow-repeats")
+	u.prints("2020-1", "next n --format {yyyy}-{seq} --at 2020-02-28")
+}

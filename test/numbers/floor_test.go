@@ -132,6 +132,20 @@ func TestQueryTextFloor(t *testing.T) {
 	})
 }
 
+func TestLikeCoversADateAfterTheNumber(t *testing.T) {
+	t.Parallel()
+	testenv.EachDatabase(t, func(t *testing.T, db *testenv.Database) {
+		app := db.Open()
+		must(app.Exec("CREATE TABLE invoice (serial varchar(40))"))
+		must(app.Exec("INSERT INTO invoice VALUES ('INV-0900/2019'), ('INV-0007/2020')"))
+		invoices := embeddedFleet(t).serial("INV-{seq:4}/{yyyy}", ordo.SerialOptions{
+			Zone: time.UTC, TextFloor: ordo.QueryTextFloor(app, db.Bind("SELECT max(serial) FROM invoice WHERE serial LIKE ?"), "@like"),
+		})
+		equal(t, must(invoices.With(ordo.Call{Period: "2020"}).Next(t.Context())), "INV-0008/2020")
+		equal(t, must(invoices.With(ordo.Call{Period: "2021"}).Next(t.Context())), "INV-0001/2021")
+	})
+}
+
 func TestAFloorSeesItsPeriod(t *testing.T) {
 	t.Parallel()
 	var seen ordo.Period

@@ -109,3 +109,17 @@ func TestCallersOfANameMustAgree(t *testing.T) {
 	check(c.ForgetDefinitionAllowingRepeats(ctx, "order"))
 	equal(t, must(f.serial("{seq}", ordo.SerialOptions{Scope: []string{"shop"}}).Next(ctx, "a")), "1")
 }
+
+func TestOnlyASequenceWithNoPatternRestartsFreely(t *testing.T) {
+	t.Parallel()
+	c, daily := embeddedFleet(t).client(), ordo.SerialOptions{Reset: ordo.Daily}
+	refused(t, failure(c.Serial("order", "{seq}", daily)), ordo.ErrInvalid, "allow repeats")
+	refused(t, failure(c.Serial("order", "", daily)), ordo.ErrInvalid, "no pattern")
+	must(c.Sequence("plain", daily))
+	equal(t, must(c.Definition(t.Context(), "plain")).Pattern, "")
+
+	daily.AllowRepeats = true
+	must(c.Serial("ticket", "{seq}", daily))
+	recorded := must(c.Definition(t.Context(), "ticket"))
+	must(c.Serial(recorded.Name, recorded.Pattern, recorded.Options))
+}
