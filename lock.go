@@ -36,7 +36,8 @@ type LockOptions struct {
 	// RetryPause is the time between those waits. The default is 500 ms.
 	RetryPause time.Duration
 	// MaxHold ends the context of a holder that has had the lock for so long,
-	// and frees the lock. By default there is no limit.
+	// and frees the lock. By default there is no limit. A call that re-enters a
+	// key stays under the limit of the call that took it, and adds none of its own.
 	MaxHold time.Duration
 	// Permits makes the lock a semaphore with up to 1024 holders at once. The default is 1.
 	Permits int
@@ -47,7 +48,7 @@ const minLease, maxLease = 100 * time.Millisecond, 24 * time.Hour
 func (o LockOptions) rules(name string) (lock.Rules, error) {
 	r := lock.Rules{
 		Name: name, Limit: cmp.Or(o.Permits, 1), MaxHold: o.MaxHold,
-		Wait: cmp.Or(o.Wait, 3*time.Second), Lease: cmp.Or(o.Lease, 10*time.Second),
+		Wait: cmp.Or(o.Wait, lock.DefaultWait), Lease: cmp.Or(o.Lease, 10*time.Second),
 		Retries: o.Retries, RetryPause: cmp.Or(o.RetryPause, 500*time.Millisecond),
 	}
 	switch {
@@ -95,6 +96,15 @@ func (l *Lock) Shared() *Lock {
 
 // Exclusive reports whether a holder keeps every other out.
 func (l *Lock) Exclusive() bool { return l.rules.Limit == 1 }
+
+// Resource returns the name of the key's row in the fence table, for the tenant in ctx.
+func (l *Lock) Resource(ctx context.Context, key string) (string, error) {
+	tenant, err := l.tenant(ctx)
+	if err != nil {
+		return "", err
+	}
+	return l.client.locks.Resource(l.rules.Name, tenant, key), nil
+}
 
 // Do runs body while it holds the key, and releases it when body returns or panics.
 //

@@ -14,6 +14,7 @@ import (
 	"database/sql"
 	"embed"
 	"fmt"
+	"slices"
 
 	"github.com/ordo/ordo"
 	"github.com/ordo/ordo/internal/errs"
@@ -60,7 +61,10 @@ func Schema(dialect Dialect) string { return sqlx.Schema(dialect, component, mig
 //
 // If the lock is lost before the commit begins, Do rolls back and returns
 // [ordo.ErrLost]. Once the commit has succeeded it returns nil, whatever became
-// of the lock. A call inside another's body joins that transaction.
+// of the lock.
+//
+// A call inside another's body joins that transaction, and may name only keys
+// that it has fenced. Any other is an [ordo.ErrInvalid]: see [Fence.DoAll].
 func (f *Fence) Do(ctx context.Context, l *ordo.Lock, key string, body func(context.Context, *sql.Tx) error) error {
 	return f.DoAll(ctx, l, []string{key}, body)
 }
@@ -70,12 +74,16 @@ func (f *Fence) DoAll(ctx context.Context, l *ordo.Lock, keys []string, body fun
 	if !l.Exclusive() {
 		return errs.Invalid("the fence orders exclusive holders only; use a lock that is neither shared nor a semaphore")
 	}
+	outer, nested := ctx.Value(txKey{f.db}).(*transaction)
+	if nested {
+		if err := outer.checkCovers(ctx, l, keys); err != nil {
+			return err
+		}
+	}
 	var done bool
 	err := l.DoAll(ctx, keys, func(held context.Context) (err error) {
-		if tx, nested := ctx.Value(txKey{f.db}).(*sql.Tx); nested {
-			if err = f.check(held, tx, lock.From(held).Tokens()); err == nil {
-				err = body(held, tx)
-			}
+		if nested {
+			err = body(held, outer.tx)
 		} else {
 			err = f.transact(ctx, held, body)
 		}
@@ -90,6 +98,27 @@ func (f *Fence) DoAll(ctx context.Context, l *ordo.Lock, keys []string, body fun
 
 type txKey struct{ db *sql.DB }
 
+// A transaction is what a body's context carries under its txKey.
+type transaction struct {
+	tx     *sql.Tx
+	fenced []lock.Token
+}
+
+// checkCovers refuses a key that the transaction did not begin with. It would be
+// released before the commit, and the transaction's snapshot may predate its last holder.
+func (t *transaction) checkCovers(ctx context.Context, l *ordo.Lock, keys []string) error {
+	for _, key := range keys {
+		resource, err := l.Resource(ctx, key)
+		if err != nil {
+			return err
+		}
+		if !slices.ContainsFunc(t.fenced, func(token lock.Token) bool { return token.Resource == resource }) {
+			return errs.Invalid("the transaction in this context has not fenced %s, and cannot add it; name every key at the start, with DoAll", resource)
+		}
+	}
+	return nil
+}
+
 func (f *Fence) transact(ctx, held context.Context, body func(context.Context, *sql.Tx) error) error {
 	// The loss of the lock rolls the transaction back, but does not interrupt its commit.
 	ctx, abort := context.WithCancel(ctx)
@@ -97,12 +126,13 @@ func (f *Fence) transact(ctx, held context.Context, body func(context.Context, *
 	disarm := context.AfterFunc(held, abort)
 	defer disarm()
 
-	tx, err := f.begin(ctx, lock.From(held).Tokens())
+	tokens := lock.From(held).Tokens()
+	tx, err := f.begin(ctx, tokens)
 	if err != nil {
 		return err
 	}
 	defer tx.Rollback()
-	if err := body(ordo.WithTx(context.WithValue(held, txKey{f.db}, tx), tx), tx); err != nil {
+	if err := body(ordo.WithTx(context.WithValue(held, txKey{f.db}, &transaction{tx, tokens}), tx), tx); err != nil {
 		return err
 	}
 	if disarm(); held.Err() != nil {

@@ -22,8 +22,12 @@ type Rules struct {
 	RetryPause time.Duration
 }
 
-// MaxKeys is the most keys that one call can lock.
-const MaxKeys = 100
+const (
+	// MaxKeys is the most keys that one call can lock.
+	MaxKeys = 100
+	// DefaultWait is the wait of a lock that names none.
+	DefaultWait = 3 * time.Second
+)
 
 func checkKeys(keys []string) error {
 	if len(keys) == 0 || len(keys) > MaxKeys {
@@ -77,7 +81,7 @@ func (e *Engine) attempt(ctx context.Context, rules *Rules, tenant string, keys 
 		if err == nil {
 			return h, nil
 		}
-		_, _ = h.release(now())
+		_, _ = h.release(now(), ctx.Err() == nil) // a caller that has left waits for nothing
 		if wait = h.waitLeft; !errors.Is(err, errLateGrant) || wait == 0 {
 			return nil, err
 		}

@@ -94,7 +94,7 @@ func (e *Engine) renew(ctx context.Context, rules *Rules, tenant string, keys []
 			return Grant{}, errMaxHold
 		}
 		grant.Trust = min(grant.Trust, entry.window()-margin(entry.lease), left)
-		grant.Tokens = append(grant.Tokens, Token{keys[i], e.resource(key.Join(rules.Name, tenant, keys[i])), entry.token})
+		grant.Tokens = append(grant.Tokens, Token{keys[i], e.Resource(rules.Name, tenant, keys[i]), entry.token})
 	}
 	return grant, nil
 }

@@ -151,7 +151,8 @@ func (e *Engine) notePause(left time.Duration) {
 
 var errClosedWhileHeld = errs.New(errs.ErrLost, "the lock was given up: %w", errs.ErrClosed)
 
-// Close ends every hold and wait, and gives their entries back. Detached grants stay.
+// Close ends every hold and wait, and gives their entries back: that of a hold
+// when it is released, or its margin is over. Detached grants stay.
 func (e *Engine) Close() {
 	e.mu.Lock()
 	e.drained = make(chan struct{})
@@ -159,10 +160,7 @@ func (e *Engine) Close() {
 		c.line.failAll(errs.ErrClosed)
 	}
 	for _, c := range e.claims {
-		if c.phase == holding || c.phase == lost {
-			c.lose(errClosedWhileHeld, now())
-			c.drop(nil, now())
-		}
+		c.lose(errClosedWhileHeld, now())
 	}
 	started, idle := e.trips != nil, len(e.claims) == 0
 	e.mu.Unlock()
@@ -172,7 +170,7 @@ func (e *Engine) Close() {
 	if !idle {
 		select {
 		case <-e.drained:
-		case <-time.After(e.store.patience()):
+		case <-time.After(margin(grace) + e.store.patience()):
 		}
 	}
 	e.trips.Close()

@@ -126,7 +126,7 @@ func (h *Hold) returnBell() {
 // Release ends the context and then frees the keys. It returns why the hold was lost, if it was.
 func (h *Hold) Release() error {
 	now := now()
-	first, loss := h.release(now)
+	first, loss := h.release(now, true)
 	if o := h.engine.Observer; first && o != nil {
 		o.Held(h.rules.Name, now-h.since, loss)
 	}
@@ -136,7 +136,7 @@ func (h *Hold) Release() error {
 // drainTime is how long a caller waits to hear that its entries are gone. The releases go on without it.
 const drainTime = time.Second
 
-func (h *Hold) release(now moment) (first bool, loss error) {
+func (h *Hold) release(now moment, drain bool) (first bool, loss error) {
 	h.checkTrust(now)
 	h.cancel(nil)
 	e := h.engine
@@ -149,7 +149,7 @@ func (h *Hold) release(now moment) (first bool, loss error) {
 	for i := range h.seats {
 		h.seats[i].leave(h, now)
 	}
-	draining := h.leaving > 0
+	draining := drain && h.leaving > 0
 	if h.draining = draining; draining {
 		h.borrowBell()
 		e.clock.set(&h.seats[0].alarm, now+drainTime)
@@ -187,6 +187,11 @@ func (h *Hold) Tokens() []Token {
 	return tokens
 }
 
+// Resource returns the [Token].Resource of a key.
+func (e *Engine) Resource(name, tenant, k string) string {
+	return e.resource(key.Join(name, tenant, k))
+}
+
 func (e *Engine) resource(lock string) string { return key.Join(e.Namespace) + "/" + lock }
 
 // Token returns the token of the first key that the caller named.
@@ -202,8 +207,20 @@ func (h *Hold) Token() int64 {
 // Exclusive reports whether the hold keeps every other out.
 func (h *Hold) Exclusive() bool { return h.rules.Limit == 1 }
 
-// Outer returns the hold in whose context this one was asked for, or nil.
-func (h *Hold) Outer() *Hold { return h.outer }
+// Outer returns the nearest hold around this one that has not been released, or nil.
+func (h *Hold) Outer() *Hold {
+	outer := h.outer
+	for outer != nil && outer.isReleased() {
+		outer = outer.outer
+	}
+	return outer
+}
+
+func (h *Hold) isReleased() bool {
+	h.engine.mu.Lock()
+	defer h.engine.mu.Unlock()
+	return h.released
+}
 
 // Margin is the least time between the loss of the hold and a rival's entry.
 func (h *Hold) Margin() time.Duration {

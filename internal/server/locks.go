@@ -7,6 +7,7 @@ import (
 
 	"github.com/ordo/ordo"
 	"github.com/ordo/ordo/internal/config"
+	locks "github.com/ordo/ordo/internal/lock"
 )
 
 // lockGrace is how long Redis may grant nothing after a loss, which does not count against a wait.
@@ -23,7 +24,7 @@ type keysRequest struct {
 type claim struct {
 	*ordo.Lock
 	keys []string
-	wait time.Duration // as in [ordo.LockOptions]
+	wait time.Duration // positive, or [ordo.NoWait]
 }
 
 func (s *Server) claim(c *call, q *keysRequest, said ordo.LockOptions) (claim, error) {
@@ -42,7 +43,7 @@ func (s *Server) claim(c *call, q *keysRequest, said ordo.LockOptions) (claim, e
 		return claim{}, err
 	}
 	// Whatever the config file says, a request is one wait, of bounded length.
-	options.Wait, options.Retries = min(options.Wait, maxWait), 0
+	options.Wait, options.Retries = min(cmp.Or(options.Wait, locks.DefaultWait), maxWait), 0
 	lock, err := s.config.Client.Lock(c.name(), options)
 	return claim{lock, keys, options.Wait}, err
 }
@@ -227,12 +228,12 @@ func (s *Server) listLocks(c *call) error {
 	if err != nil {
 		return err
 	}
-	locks, next, err := s.config.Client.Locks(c.ctx, ordo.LockFilter{Name: query.Get("name"), Tenant: c.tenant, After: query.Get("after"), Limit: limit})
+	states, next, err := s.config.Client.Locks(c.ctx, ordo.LockFilter{Name: query.Get("name"), Tenant: c.tenant, After: query.Get("after"), Limit: limit})
 	if err != nil {
 		return err
 	}
-	views := make([]lockView, len(locks))
-	for i, l := range locks {
+	views := make([]lockView, len(states))
+	for i, l := range states {
 		views[i] = lockView{l.Name, l.Tenant, l.Key, viewHolders(l.Holders), viewHolders(l.Waiters)}
 	}
 	return c.reply(struct {

@@ -75,7 +75,8 @@ func TestFence(t *testing.T) {
 	t.Parallel()
 	server := redisFleet(t).redis
 	for name, test := range map[string]func(*bank){
-		"commit before release": commitBeforeRelease, "rollback": rollback, "stale token": staleToken, "nested": nested, "prune": prune,
+		"commit before release": commitBeforeRelease, "rollback": rollback, "stale token": staleToken, "prune": prune,
+		"nested": nested, "released outer hold": releasedOuterHold,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -125,11 +126,22 @@ func staleToken(b *bank) {
 
 func nested(b *bank) {
 	b.db.SetMaxOpenConns(1)
-	l := b.lock(patient)
-	b.wantErr(b.fence.Do(b.Context(), l, "A", func(ctx context.Context, _ *sql.Tx) error {
+	c := b.open(ordo.Config{})
+	l, other := must(c.Lock("fund", patient)), must(c.Lock("other", patient))
+	busy := must(l.Acquire(b.Context(), "busy"))
+	defer busy.Release()
+	b.wantErr(b.fence.DoAll(b.Context(), l, []string{"A", "B"}, func(ctx context.Context, _ *sql.Tx) error {
+		b.wantErr(b.fence.Do(ctx, l, "C", deposit), ordo.ErrInvalid)
+		b.wantErr(b.fence.Do(ctx, other, "A", deposit), ordo.ErrInvalid)
+		b.wantErr(b.fence.DoAll(ctx, l, []string{"A", "busy"}, deposit), ordo.ErrInvalid) // without waiting for it
 		return errors.Join(b.fence.Do(ctx, l, "A", deposit), b.fence.Do(ctx, l, "B", deposit))
 	}), nil)
 	b.wantBalance(2)
+}
+
+func releasedOuterHold(b *bank) {
+	l := b.lock(patient)
+	b.wantErr(l.Do(b.superseded(l, "A"), "B", b.check), nil)
 }
 
 func prune(b *bank) {
@@ -159,6 +171,7 @@ func TestFenceOnPgx(t *testing.T) {
 	l := b.lock(patient)
 	b.wantErr(l.Do(t.Context(), "77", fenced), nil)
 	b.wantErr(fenced(b.superseded(l, "77")), ordo.ErrLost)
+	b.wantErr(l.Do(b.superseded(l, "77"), "78", fenced), nil)
 }
 
 func TestCommitOutlastsLoss(t *testing.T) {

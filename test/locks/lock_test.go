@@ -22,7 +22,8 @@ func TestLock(t *testing.T) {
 		"exclusion": exclusion, "wait runs out": waitRunsOut, "retries": retries, "tenants": tenants, "odd keys": oddKeys,
 		"cancel and panic": cancelAndPanic, "cancelled waiter": cancelledWaiter, "renewal": renewal, "max hold": maxHold,
 		"opposite transfers": oppositeTransfers, "never half held": neverHalfHeld, "order": order, "bounded turn": boundedTurn,
-		"readers": readers, "semaphore": semaphore, "close": closing, "wrapper": wrapper, "events": events,
+		"readers": readers, "semaphore": semaphore, "close": closing, "close under a body": closeUnderABody,
+		"wrapper": wrapper, "events": events,
 	}.onBothStores(t)
 }
 
@@ -281,6 +282,21 @@ func closing(f *fleet) {
 	f.wantErr(l.Do(f.Context(), "other", nothing), ordo.ErrClosed)
 	f.wantErr(hold.Release(), ordo.ErrLost)
 	f.wantErr(f.lock(noWait).Do(f.Context(), "mine", after(hold)), nil)
+}
+
+func closeUnderABody(f *fleet) {
+	c, rival := f.open(ordo.Config{}), f.lock(patient)
+	hold := must(must(c.Lock("fund", patient)).Acquire(f.Context(), "77"))
+	var entered time.Time
+	successor := async(func() error {
+		return rival.Do(f.Context(), "77", func(context.Context) error { entered = time.Now(); return nil })
+	})
+	f.awaitQueue(1, 1)
+	began := time.Now()
+	f.wantErr(errors.Join(c.Close(), successor()), nil)
+	if left := entered.Sub(began); left < hold.Margin() {
+		f.Errorf("the body had %v in which to stop, want %v", left, hold.Margin())
+	}
 }
 
 func wrapper(f *fleet) {

@@ -21,6 +21,7 @@ func TestNetwork(t *testing.T) {
 		"re-sent": resent, "cancelled on the wire": cancelledOnTheWire, "one renewal fails": oneRenewalFails, "cut off": cutOff,
 		"late grant": lateGrant, "silent": silentRedis, "message": wakeUpMessage, "no messages": noMessages,
 		"round trips": roundTrips, "hidden history": hiddenHistory, "mixed clients": mixedClients,
+		"cancelled half held": cancelledHalfHeld,
 	}) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -50,6 +51,24 @@ func cancelledOnTheWire(f *fleet) {
 	f.wantErr(l.Do(ctx, "77", nothing), context.DeadlineExceeded)
 	f.awaitQueue(1, 0)
 	f.awaitQueue(0, 0)
+}
+
+func cancelledHalfHeld(f *fleet) {
+	busy := must(f.lock(patient).Acquire(f.Context(), "B"))
+	defer busy.Release()
+	l, proxy := f.proxied(patient)
+	ctx, cancel := context.WithCancel(f.Context())
+	result := async(func() error { return l.DoAll(ctx, []string{"A", "B"}, nothing) })
+	f.awaitQueue(2, 1)
+	proxy.Blackhole(true)
+	began := time.Now()
+	cancel()
+	f.wantErr(result(), context.Canceled)
+	if took := time.Since(began); took >= time.Second {
+		f.Errorf("the cancelled call returned after %v", took)
+	}
+	proxy.Blackhole(false)
+	f.awaitQueue(1, 0)
 }
 
 func oneRenewalFails(f *fleet) {

@@ -103,6 +103,16 @@ func TestKindsOfLock(t *testing.T) {
 	}
 }
 
+func TestTheDefaultWaitFollowsAGracePeriod(t *testing.T) {
+	t.Parallel()
+	redis := testenv.StartRedis(t)
+	s := serve(t, "--redis", redis.URL(), "--ledger", testenv.Postgres(t).URL, "--request-timeout", "1s")
+	must(t, redis.Client().FlushAll(t.Context()).Err())
+	first := s.queue(t.Context(), `{"wait": "1m", "lease": "5m"}`, 1)
+	s.post(fund+"/acquire", `{}`).fails(409, "busy")
+	(<-first).has()
+}
+
 func TestARestartLetsNoSecondHolderIn(t *testing.T) {
 	t.Parallel()
 	for name, flags := range map[string]func(*testing.T) []string{
