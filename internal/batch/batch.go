@@ -36,8 +36,8 @@ type Batcher[Req, Res any] struct {
 	open     *trip[Req, Res]   // the trip that a new request joins, if any
 	lastSize int
 	sending  int
-	quick    bool        // the last trip was
-	overtake *time.Timer // frees a trip that follows one which has stalled
+	fastest  time.Duration // of the recent trips; the others may have waited for a CPU
+	overtake *time.Timer   // frees a trip that follows one which has stalled
 	closed   bool
 }
 
@@ -95,7 +95,7 @@ func (b *Batcher[Req, Res]) Submit(request Req) Pending[Req, Res] {
 	if b.open == nil || len(b.open.calls) == b.limit {
 		b.open = &trip[Req, Res]{calls: make([]Call[Req, Res], 0, b.lastSize), done: make(chan struct{})}
 		b.queue = append(b.queue, b.open)
-		if b.sending > 0 && b.quick {
+		if b.sending > 0 && b.fastest < quickTime {
 			b.overtake.Reset(stallTime)
 		} else {
 			b.queued.Signal()
@@ -167,7 +167,7 @@ func (b *Batcher[Req, Res]) travel(ctx context.Context, t *trip[Req, Res]) {
 	}
 	b.mu.Lock()
 	b.sending--
-	b.quick = time.Since(began) < quickTime
+	b.fastest = min(time.Since(began), b.fastest+quickTime/16)
 	b.mu.Unlock()
 	close(t.done)
 }

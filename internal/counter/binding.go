@@ -11,9 +11,8 @@ import (
 	"github.com/ordo/ordo/internal/redisx"
 )
 
-// A namespace binds one ledger to one Redis, or to none. Each side records the
-// other, so that a process with different stores is refused instead of issuing
-// numbers of its own.
+// Redis records a namespace's ledger, and the ledger whether it has a Redis, so
+// that a process with other stores is refused instead of issuing numbers of its own.
 //
 // The ledger's record also counts beats, about one a minute, and Redis keeps the
 // highest that it has seen. A ledger that is behind that has been restored.
@@ -76,7 +75,7 @@ func (w *windows) view(ctx context.Context, binding string, force bool, beat int
 	if force {
 		args[1] = "force"
 	}
-	runs := make([]redisx.Run, redisx.Shards)
+	runs := make([]redisx.Run, len(w.shards))
 	for i := range runs {
 		runs[i] = redisx.Run{Keys: w.shards[i : i+1], Args: args}
 	}
@@ -90,7 +89,7 @@ func (w *windows) view(ctx context.Context, binding string, force bool, beat int
 		bound, _ := reply[0].(string)
 		beat, _ := reply[1].(int64)
 		v.bindings[bound], v.blind = true, v.blind || reply[2] == int64(0)
-		if id, _, _ := strings.Cut(bound, " "); id != "" && id != w.ledgerID {
+		if id, _, _ := strings.Cut(bound, " "); id != "" && id != w.owner {
 			v.foreign = id
 		} else {
 			v.beat = max(v.beat, beat)
@@ -157,7 +156,7 @@ func (e *Engine) bind(ctx context.Context, rebind bool) (due bool, err error) {
 }
 
 func (e *Engine) bindShards(ctx context.Context, seen redisView, mode Mode, change ledger.Change, rebind bool) error {
-	binding := e.windows.ledgerID
+	binding := e.windows.owner
 	if mode == Blind {
 		binding += " blind" // which stops the processes that can see from installing windows
 	}
@@ -195,8 +194,11 @@ func (n Namespace) admits(mode Mode) error {
 }
 
 func (e *Engine) foreignError(id string) error {
+	if strings.TrimSuffix(id, onCluster) == strings.TrimSuffix(e.windows.owner, onCluster) {
+		return errs.New(errs.ErrConflict, "this namespace has been reached both as a Cluster and as a single server; give every process the same kind of client, or %s", rebindRemedy)
+	}
 	return errs.New(errs.ErrConflict, "this Redis namespace belongs to ledger %s, and this process has ledger %s; two ledgers would issue the same numbers. "+
-		"Use the same ledger or another namespace. To change ledgers, export the counters, %s, and import them", id, e.windows.ledgerID, rebindRemedy)
+		"Use the same ledger or another namespace. To change ledgers, export the counters, %s, and import them", id, e.windows.owner, rebindRemedy)
 }
 
 // noticeRestore is called when one counter's window was ahead of its record.

@@ -81,9 +81,15 @@ const windowTime = 4 * time.Second
 // maxWindow keeps a window's size exact in Lua's floating point.
 const maxWindow = 1 << 50
 
-// nextSize doubles windows while they run out quickly, and shrinks them to nothing on a quiet counter.
+// quietTime is how old a window must be for the next to hold only what is asked for.
+const quietTime = 10 * time.Second
+
+// nextSize follows the counter's rate. On a burst it gives 2, 6, 24, 96: gently at first, since most bursts are short.
 func (w window) nextSize() int64 {
-	growth := min(2, float64(windowTime)/float64(max(w.age, 1)))
+	if w.age >= quietTime {
+		return 0
+	}
+	growth := min(float64(w.size+1), 4, float64(windowTime)/float64(max(w.age, 1)))
 	return min(int64(float64(w.size)*growth), maxWindow)
 }
 

@@ -45,7 +45,7 @@ func TestTheWidestRangeDoesNotOverflow(t *testing.T) {
 }
 
 func TestWindowsFollowTheRate(t *testing.T) {
-	for age, want := range map[time.Duration]int64{0: 200, time.Second: 200, windowTime: 100, 10 * windowTime: 10, time.Hour: 0} {
+	for age, want := range map[time.Duration]int64{0: 400, windowTime / 2: 200, windowTime: 100, 2 * windowTime: 50, time.Minute: 0} {
 		if got := (window{size: 100, age: age}).nextSize(); got != want {
 			t.Errorf("after a window of 100 that lasted %v: got %d, want %d", age, got, want)
 		}

@@ -28,7 +28,9 @@ func (m Move) edit(rules *Rules, withdrawn window) ledger.Edit {
 		case m.IsFloor:
 			sets = floored
 		}
-		if !m.Rewind {
+		if m.Rewind {
+			record.Data = string(unchecked) // the ceiling may no longer cover the floor
+		} else {
 			to = max(to, withdrawn.ceiling(*record, rules.Base))
 		}
 		return rules.write(record, to, sets, now)

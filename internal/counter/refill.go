@@ -12,10 +12,9 @@ import (
 // fetches a window; the others ask again until it is there.
 func (e *Engine) refill(ctx context.Context, rules *Rules, key string, n int64, floor Floor) (int64, error) {
 	var known *int64 // the floor, once it has been read
-	for pause := newBackoff(); ; {
-		// With the floor in hand, don't wait for a rival that is only starting on the same slow query.
-		t, claim, err := e.claim(ctx, step{kind: claimStep, key: key, n: n, force: known != nil})
-		if err != nil {
+	for pause, force := newBackoff(), false; ; {
+		t, claim, err := e.claim(ctx, step{kind: claimStep, key: key, n: n, force: force})
+		if force = false; err != nil {
 			return 0, err
 		}
 		e.skipped(rules.Name, claim.skipped)
@@ -29,7 +28,8 @@ func (e *Engine) refill(ctx context.Context, rules *Rules, key string, n int64, 
 					if known, err = t.readFloor(ctx, floor); err != nil {
 						return 0, err
 					}
-					if !t.held(ctx) {
+					// With the floor in hand, don't wait for a rival that is only starting on the same slow query.
+					if force = !t.held(ctx); force {
 						continue
 					}
 				}

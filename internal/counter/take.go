@@ -65,6 +65,8 @@ func (e *Engine) takeOrFallBack(ctx context.Context, rules *Rules, key string, n
 	if silent := err == context.DeadlineExceeded && ctx.Err() == nil; !refused && !silent { //nolint:errorlint // a wrapped deadline is the floor's or the ledger's
 		return last, err
 	}
-	e.downUntil.Store(time.Now().Add(fallbackTime).UnixNano())
+	if refused || patience == fallbackTime { // one caller's hurry says nothing of Redis
+		e.downUntil.Store(time.Now().Add(fallbackTime).UnixNano())
+	}
 	return 0, errDirect
 }

@@ -25,6 +25,7 @@ type ticket struct {
 	engine  *Engine
 	key     string
 	id      int64
+	seal    int64
 	claimed time.Time
 	stop    func()
 }
@@ -40,10 +41,12 @@ func (e *Engine) claim(ctx context.Context, s step) (*ticket, outcome, error) {
 		// The step may be on the wire. Don't leave the others to wait out its ticket.
 		e.spawn(func(ctx context.Context) {
 			if late, _ := pending.Wait(ctx); late.status == claimed {
+				t.seal = late.seal
 				t.release(ctx)
 			}
 		})
 	case err == nil && result.status == claimed:
+		t.seal = result.seal
 		t.stop = keepAlive(func() { _, _ = t.run(e.life, step{kind: renewStep}) })
 		return t, result, nil
 	case err == nil && result.status == unbound:
@@ -56,7 +59,7 @@ func (e *Engine) claim(ctx context.Context, s step) (*ticket, outcome, error) {
 }
 
 func (t *ticket) run(ctx context.Context, s step) (outcome, error) {
-	s.key, s.ticket = t.key, t.id
+	s.key, s.ticket, s.seal = t.key, t.id, t.seal
 	return t.engine.windows.steps.Do(ctx, s)
 }
 
@@ -122,7 +125,7 @@ type backoff struct {
 func newBackoff() *backoff { return &backoff{250 * time.Microsecond, time.Now()} }
 
 func (b *backoff) wait(ctx context.Context) error {
-	if time.Since(b.began) > maxWait {
+	if _, bounded := ctx.Deadline(); !bounded && time.Since(b.began) > maxWait {
 		return errs.New(errs.ErrUnavailable, "other callers have been starting this counter for %s; check the ledger and the floor query", maxWait)
 	}
 	b.pause = min(b.pause*3/2, 50*time.Millisecond)

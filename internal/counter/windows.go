@@ -2,10 +2,11 @@ package counter
 
 import (
 	"context"
+	"crypto/sha256"
 	"embed"
 	"encoding/binary"
 	"math"
-	"strconv"
+	"slices"
 	"sync"
 	"time"
 
@@ -30,14 +31,15 @@ func script(names ...string) *redis.Script {
 	return redisx.NewScript(sources...)
 }
 
-// windows is the Redis side of the counters: one hash for each shard, laid out in lua/entry.lua.
+// windows is the Redis side of the counters: one hash for each shard, laid out in
+// lua/entry.lua. Only a Cluster gains from shards, so elsewhere there is one.
 type windows struct {
-	conn     *redisx.Conn
-	shards   [redisx.Shards]string
-	ledgerID string
-	salt     string // the ledger's part of the stamp, so that another ledger's window is never used
-	takes    *batch.Batcher[demand, share]
-	steps    *batch.Batcher[step, outcome]
+	conn   *redisx.Conn
+	shards []string
+	owner  string // the ledger's id, and the layout: shards that say otherwise are not used
+	salt   string // the owner's part of the stamp, so that another's window is never used
+	takes  *batch.Batcher[demand, share]
+	steps  *batch.Batcher[step, outcome]
 
 	onLoss   func()
 	mu       sync.Mutex
@@ -50,9 +52,16 @@ const (
 	tripLimit = 1024 // Lua cannot unpack many more fields at once
 )
 
+const onCluster = "+cluster"
+
 func newWindows(conn *redisx.Conn, ledgerID string, onLoss func()) *windows {
-	salt, _ := strconv.ParseUint(ledgerID[:12], 16, 64)
-	w := &windows{conn: conn, ledgerID: ledgerID, salt: string(appendCount(nil, int64(salt))), onLoss: onLoss}
+	w := &windows{conn: conn, shards: make([]string, 1), owner: ledgerID, onLoss: onLoss}
+	if conn.Cluster {
+		w.shards, w.owner = make([]string, redisx.Shards), ledgerID+onCluster
+	}
+	digest := sha256.Sum256([]byte(w.owner))
+	salt := reader(digest[:])
+	w.salt = string(appendCount(nil, salt.next(6)))
 	for i := range w.shards {
 		w.shards[i] = conn.Key(i, "counters")
 	}
@@ -66,83 +75,62 @@ func (w *windows) close() {
 	w.steps.Close()
 }
 
-// A parcel is the items that one script call carries, in order of shard.
-type parcel struct {
-	redisx.Run
-	items []int32
+func (w *windows) shardOf(key string) int {
+	if len(w.shards) == 1 {
+		return 0
+	}
+	return redisx.Shard(key)
 }
 
-// pack groups the items of a trip into script calls: one in all, or on Cluster
-// one for each shard. Each call's arguments are a header, which starts with the
-// salt, the time and how many items each key has, and then the items' keys.
-// describe adds an item to the header.
-func (w *windows) pack(count int, keyOf func(item int32) string, describe func(header []byte, item int32) []byte) []parcel {
-	// A counting sort: ends[s] moves from the start of shard s to its end.
-	var sizes, ends [redisx.Shards]int
-	shardOf := make([]uint8, count)
-	for i := range shardOf {
-		shardOf[i] = uint8(redisx.Shard(keyOf(int32(i))))
-		sizes[shardOf[i]]++
-	}
-	for shard := 1; shard < redisx.Shards; shard++ {
-		ends[shard] = ends[shard-1] + sizes[shard-1]
-	}
-	sorted := make([]int32, count)
-	for i, shard := range shardOf {
-		sorted[ends[shard]] = int32(i)
-		ends[shard]++
-	}
+// A trip is some items, each about one counter, for a script that answers each with replySize bytes.
+type trip struct {
+	script    *redis.Script
+	items     int
+	keyOf     func(item int) *string // a pointer, which becomes an argument without a copy
+	describe  func(header []byte, item int) []byte
+	trailer   []any // arguments after the keys
+	replySize int
+	// A server that hides its history gives neither a reply nor an error.
+	receive func(item int, reply reader, err error)
+}
 
-	span := redisx.Shards
-	if w.conn.Cluster {
-		span = 1
+// send makes one script call for each shard that the trip concerns.
+func (w *windows) send(ctx context.Context, t trip) {
+	byShard := make([][]int, len(w.shards))
+	for item := range t.items {
+		shard := w.shardOf(*t.keyOf(item))
+		if byShard[shard] == nil {
+			byShard[shard] = make([]int, 0, t.items/len(w.shards))
+		}
+		byShard[shard] = append(byShard[shard], item)
 	}
-	var parcels []parcel
-	for first := 0; first < redisx.Shards; first += span {
-		p := parcel{items: sorted[ends[first]-sizes[first] : ends[first+span-1]]}
-		if len(p.items) == 0 {
+	var runs []redisx.Run
+	for shard, items := range byShard {
+		if items == nil {
 			continue
 		}
-		header := appendTime(append(make([]byte, 0, 48+8*len(p.items)), w.salt...), time.Now())
-		for shard := first; shard < first+span; shard++ {
-			if sizes[shard] > 0 {
-				p.Keys = append(p.Keys, w.shards[shard])
-				header = binary.LittleEndian.AppendUint16(header, uint16(sizes[shard]))
-			}
+		header := appendTime(append(make([]byte, 0, 16+8*len(items)), w.salt...), time.Now())
+		args := make([]any, 1, 1+len(items)+len(t.trailer))
+		for _, item := range items {
+			header, args = t.describe(header, item), append(args, t.keyOf(item))
 		}
-		p.Args = make([]any, 1, len(p.items)+2)
-		for _, item := range p.items {
-			header = describe(header, item)
-			p.Args = append(p.Args, keyOf(item))
-		}
-		p.Args[0] = header
-		parcels = append(parcels, p)
+		args[0] = header
+		runs = append(runs, redisx.Run{Keys: w.shards[shard:][:1], Args: append(args, t.trailer...)})
 	}
-	return parcels
-}
+	w.conn.Run(ctx, t.script, runs)
 
-// send runs the parcels and gives each item its part of the reply, which is size
-// bytes long. A server that hides its history gives neither that nor an error.
-func (w *windows) send(ctx context.Context, script *redis.Script, parcels []parcel, size int, receive func(item int32, reply reader, err error)) {
-	runs := make([]redisx.Run, len(parcels))
-	for i, p := range parcels {
-		runs[i] = p.Run
-	}
-	w.conn.Run(ctx, script, runs)
-	for i, p := range parcels {
+	for i, items := range slices.DeleteFunc(byShard, func(items []int) bool { return items == nil }) {
 		text, err := runs[i].Reply.Text()
-		failed := err != nil
-		if failed && redisx.Is(err, redisx.NoHistory) {
-			err = nil
-		} else if failed {
-			err = redisError{redisx.Error(err)}
-		}
-		for j, item := range p.items {
-			if failed {
-				receive(item, "", err)
+		size := t.replySize
+		if err != nil {
+			if size = 0; redisx.Is(err, redisx.NoHistory) {
+				err = nil
 			} else {
-				receive(item, reader(text[j*size:(j+1)*size]), nil)
+				err = redisError{redisx.Error(err)}
 			}
+		}
+		for j, item := range items {
+			t.receive(item, reader(text[j*size:(j+1)*size]), err)
 		}
 	}
 }
@@ -164,10 +152,7 @@ func (w *windows) noteLoss() {
 }
 
 func (w *windows) noteStamp(key string, stamp int64) {
-	server := 0
-	if w.conn.Cluster {
-		server = redisx.Shard(key)
-	}
+	server := w.shardOf(key)
 	w.mu.Lock()
 	before := w.stamps[server]
 	w.stamps[server] = stamp

@@ -15,6 +15,7 @@ type step struct {
 	kind    stepKind
 	key     string
 	ticket  int64
+	seal    int64
 	n       int64
 	grant   grant
 	touched time.Time
@@ -48,9 +49,10 @@ type outcome struct {
 	status  status
 	window  window
 	skipped int64 // unused numbers that the step threw away
+	seal    int64 // that the server put on the ticket
 }
 
-const outcomeSize = 1 + 8*8
+const outcomeSize = 1 + 9*8
 
 // minAhead is the smallest window that is worth fetching ahead for.
 const minAhead = 16
@@ -69,29 +71,30 @@ func (s *step) append(header []byte) []byte {
 	for _, value := range [...]int64{s.ticket, s.grant.start, s.grant.limit, s.grant.version} {
 		header = appendOpaque(header, value)
 	}
-	return appendCount(appendCount(header, size), s.n)
+	return appendCount(appendCount(appendCount(header, size), s.n), s.seal)
 }
 
 func (w *windows) sendSteps(ctx context.Context, calls []batch.Call[step, outcome]) {
-	parcels := w.pack(len(calls),
-		func(i int32) string { return calls[i].Request.key },
-		func(header []byte, i int32) []byte { return calls[i].Request.append(header) })
-	for i := range parcels {
-		parcels[i].Args = append(parcels[i].Args, w.ledgerID, ticketTime.Milliseconds())
-	}
-	w.send(ctx, stepScript, parcels, outcomeSize, func(i int32, reply reader, err error) {
-		call := &calls[i]
-		if call.Err = err; reply == "" {
-			return
-		}
-		call.Result = outcome{
-			status: status(reply.next(1)),
-			window: window{
-				version: reply.opaque(), limit: reply.opaque(), left: reply.count(), held: reply.count(),
-				size: reply.count(), age: time.Duration(reply.count()) * time.Millisecond,
-			},
-			skipped: reply.count(),
-		}
-		w.noteStamp(call.Request.key, reply.count())
+	w.send(ctx, trip{
+		script: stepScript, items: len(calls), replySize: outcomeSize, trailer: []any{w.owner, ticketTime.Milliseconds()},
+		keyOf:    func(i int) *string { return &calls[i].Request.key },
+		describe: func(header []byte, i int) []byte { return calls[i].Request.append(header) },
+		receive: func(i int, reply reader, err error) {
+			if calls[i].Err = err; reply != "" {
+				calls[i].Result = reply.outcome()
+				w.noteStamp(calls[i].Request.key, reply.count())
+			}
+		},
 	})
+}
+
+func (r *reader) outcome() outcome {
+	return outcome{
+		status: status(r.next(1)),
+		window: window{
+			version: r.opaque(), limit: r.opaque(), left: r.count(), held: r.count(),
+			size: r.count(), age: time.Duration(r.count()) * time.Millisecond,
+		},
+		skipped: r.count(), seal: r.count(),
+	}
 }

@@ -2,6 +2,7 @@ package counter
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"github.com/ordo/ordo/internal/batch"
@@ -40,47 +41,58 @@ func (r *reader) head() head {
 	return head{stamp: r.count(), left: r.count(), touched: time.UnixMilli(r.next(timeSize)), limit: r.opaque(), lowMark: 1 << r.next(1) >> 1}
 }
 
+// A total is what the callers of one trip ask of one counter.
+type total struct {
+	demand
+	next, left, lowMark int64 // as the callers so far have left the window
+	ok                  bool
+	err                 error
+}
+
+// A tally sums demands by counter. Trips reuse them.
+type tally struct {
+	totals    []total
+	totalOf   []int // for each call
+	positions map[string]int
+}
+
+var tallies = sync.Pool{New: func() any { return &tally{positions: map[string]int{}} }}
+
+func (t *tally) count(calls []batch.Call[demand, share]) {
+	t.totals, t.totalOf = append(t.totals[:0], total{demand: demand{key: calls[0].Request.key}}), t.totalOf[:0]
+	clear(t.positions)
+	for i := range calls {
+		d, position := calls[i].Request, 0
+		if d.key != t.totals[0].key { // so that one busy counter needs no map
+			if position = t.positions[d.key]; position == 0 {
+				position, t.totals = len(t.totals), append(t.totals, total{demand: demand{key: d.key}})
+				t.positions[d.key] = position
+			}
+		}
+		t.totals[position].n += d.n
+		t.totalOf = append(t.totalOf, position)
+	}
+}
+
 // sendTakes asks once for each distinct counter, and divides what it gets among the callers.
 func (w *windows) sendTakes(ctx context.Context, calls []batch.Call[demand, share]) {
-	type total struct {
-		demand
-		next, left, lowMark int64 // as the callers so far have left the window
-		ok                  bool
-		err                 error
-	}
-	var totals []total
-	var positions map[string]int32 // stays nil while all callers want one counter
-	totalOf := make([]int32, len(calls))
-	for i := range calls {
-		d := calls[i].Request
-		position, found := int32(0), i > 0 && d.key == totals[0].key
-		if i > 0 && !found {
-			if positions == nil {
-				positions = make(map[string]int32, len(calls)-i)
-				totals = append(make([]total, 0, len(calls)-i+1), totals...)
-			}
-			if position, found = positions[d.key]; !found {
-				position = int32(len(totals))
-				positions[d.key] = position
-			}
-		}
-		if !found {
-			totals = append(totals, total{demand: demand{key: d.key}})
-		}
-		totals[position].n += d.n
-		totalOf[i] = position
-	}
+	sums := tallies.Get().(*tally)
+	defer tallies.Put(sums)
+	sums.count(calls)
+	totals, totalOf := sums.totals, sums.totalOf
 
-	parcels := w.pack(len(totals),
-		func(i int32) string { return totals[i].key },
-		func(header []byte, i int32) []byte { return appendCount(header, totals[i].n) })
-	w.send(ctx, takeScript, parcels, headSize, func(i int32, reply reader, err error) {
-		t := &totals[i]
-		if t.err = err; reply != "" {
-			after := reply.head()
-			t.left = after.left + t.n
-			t.ok, t.next, t.lowMark = after.stamp != 0, after.limit-t.left, after.lowMark
-		}
+	w.send(ctx, trip{
+		script: takeScript, items: len(totals), replySize: headSize,
+		keyOf:    func(i int) *string { return &totals[i].key },
+		describe: func(header []byte, i int) []byte { return appendCount(header, totals[i].n) },
+		receive: func(i int, reply reader, err error) {
+			t := &totals[i]
+			if t.err = err; reply != "" {
+				after := reply.head()
+				t.left = after.left + t.n
+				t.ok, t.next, t.lowMark = after.stamp != 0, after.limit-t.left, after.lowMark
+			}
+		},
 	})
 
 	for i := range calls {

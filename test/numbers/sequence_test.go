@@ -190,6 +190,15 @@ func TestAdvanceRewindAndForget(t *testing.T) {
 	})
 }
 
+func TestARewindStopsAtTheFloor(t *testing.T) {
+	inBothModes(t, func(f *fleet) {
+		lines := f.sequence(ordo.SequenceOptions{Floor: floorAt(41)})
+		must(lines.Take(f.Context(), 10))
+		check(lines.RewindAllowingRepeats(f.Context(), 0))
+		equal(f, must(lines.Next(f.Context())), 42)
+	})
+}
+
 func TestAdvancesUnderLoadLeaveNoGapOrRepeat(t *testing.T) {
 	inBothModes(t, func(f *fleet) {
 		lines, operator := f.sequence(ordo.SequenceOptions{}), f.sequence(ordo.SequenceOptions{})

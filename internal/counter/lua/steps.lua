@@ -1,30 +1,30 @@
 -- Runs the steps that refill, move and remove windows. The last two arguments are
--- the ledger's id and a ticket's life in milliseconds. Returns the outcomes, joined.
+-- the shard's owner and a ticket's life in milliseconds. Returns the outcomes, joined.
 -- Every step is safe to repeat; at worst it skips the numbers that it took.
 
 local UNBOUND, DONE, TAKEN, CLAIMED, BUSY, GONE = 0, 1, 2, 3, 4, 5
 local NONE = '\0\0\0\0\0\0\0\0'
-local HEAD, BODY = '<ddc6c8B', '<c8dc8ddd'
+local HEAD, BODY = '<ddc6c8B', '<c8ddc8ddd'
 
-local ledger, ticketTime = ARGV[#ARGV - 1], tonumber(ARGV[#ARGV])
-local time = redis.call('TIME')
+local owner, ticketTime = ARGV[#ARGV - 1], tonumber(ARGV[#ARGV])
+local time = call('TIME')
 local now = time[1] * 1000 + math.floor(time[2] / 1000)
 
 -- load returns a counter's entry. One from another history reads as empty.
-local function load(shard, key)
+local function load(key)
   local e = {
-    shard = shard, key = key, skipped = 0,
+    key = key, skipped = 0,
     left = 0, touched = clock, limit = NONE, lowMark = 0,
-    ticket = NONE, lapses = 0, version = NONE, held = 0, size = 0, filled = now,
+    ticket = NONE, seal = 0, lapses = 0, version = NONE, held = 0, size = 0, filled = now,
   }
-  local fields = redis.call('HMGET', shard, key, key .. '#', '#ledger')
-  e.bound = fields[3] == ledger
+  local fields = call('HMGET', shard, key, key .. '#', '#ledger')
+  e.bound = fields[3] == owner
   if fields[1] and fields[2] then
-    local stamped, left, touched, limit, lowMark = struct.unpack(HEAD, fields[1])
+    local stamped, left, touched, limit, lowMark = parse(HEAD, fields[1])
     e.touched = touched
     if stamped == stamp then
       e.left, e.limit, e.lowMark = left, limit, lowMark
-      e.ticket, e.lapses, e.version, e.held, e.size, e.filled = struct.unpack(BODY, fields[2])
+      e.ticket, e.seal, e.lapses, e.version, e.held, e.size, e.filled = parse(BODY, fields[2])
     else
       e.stale = left
     end
@@ -33,15 +33,15 @@ local function load(shard, key)
 end
 
 local function save(e, status)
-  redis.call('HSET', e.shard,
-    e.key, struct.pack(HEAD, stamp, e.left, e.touched, e.limit, e.lowMark),
-    e.key .. '#', struct.pack(BODY, e.ticket, e.lapses, e.version, e.held, e.size, e.filled))
+  call('HSET', shard,
+    e.key, pack(HEAD, stamp, e.left, e.touched, e.limit, e.lowMark),
+    e.key .. '#', pack(BODY, e.ticket, e.seal, e.lapses, e.version, e.held, e.size, e.filled))
   e.skipped = e.skipped + (e.stale or 0)
   return status
 end
 
 local function erase(e, status)
-  redis.call('HDEL', e.shard, e.key, e.key .. '#')
+  call('HDEL', shard, e.key, e.key .. '#')
   return status
 end
 
@@ -57,7 +57,15 @@ local function rivalled(e, s)
   return e.ticket ~= s.ticket and now < e.lapses
 end
 
+-- Each new ticket gets a seal, so that a claim which arrives late cannot revive a spent one.
+local function holds(e, s)
+  return e.ticket == s.ticket and e.seal == s.seal
+end
+
 local function grantTicket(e, s)
+  if e.ticket ~= s.ticket then
+    e.seal = stamp + time[1] * 1e6 + time[2]
+  end
   e.ticket, e.lapses = s.ticket, now + ticketTime
   return save(e, CLAIMED)
 end
@@ -80,12 +88,12 @@ local function claim(e, s)
 end
 
 local function renew(e, s)
-  return e.ticket == s.ticket and grantTicket(e, s) or GONE
+  return holds(e, s) and grantTicket(e, s) or GONE
 end
 
 -- install extends or replaces the window with a grant, and takes n numbers if it can.
 local function install(e, s)
-  if e.ticket ~= s.ticket then
+  if not holds(e, s) then
     return GONE
   end
   if e.limit ~= s.start then
@@ -97,7 +105,7 @@ local function install(e, s)
 end
 
 local function release(e, s)
-  if e.ticket ~= s.ticket then
+  if not holds(e, s) then
     return GONE
   elseif e.version == NONE then
     return erase(e, DONE)
@@ -120,7 +128,7 @@ end
 
 -- remove deletes the entry: with force, even if the ticket is gone.
 local function remove(e, s)
-  if e.ticket == s.ticket then
+  if holds(e, s) then
     return erase(e, DONE)
   end
   return s.force and erase(e, GONE) or GONE
@@ -132,18 +140,13 @@ end
 
 local steps = { claim, renew, install, release, withdraw, remove, peek }
 local outcomes, s = {}, {}
-for _, shard in ipairs(KEYS) do
-  local count
-  count, sizesAt = struct.unpack('<H', header, sizesAt)
-  for _ = 1, count do
-    local kind, force
-    kind, force, s.lowMark, s.touched, s.ticket, s.start, s.limit, s.version, s.size, s.n, argsAt =
-      struct.unpack('<BBBc6c8c8c8c8dd', header, argsAt)
-    s.force = force == 1
-    local e = load(shard, ARGV[#outcomes + 2])
-    local status = steps[kind](e, s)
-    outcomes[#outcomes + 1] =
-      struct.pack('<Bc8c8dddddd', status, e.version, e.limit, e.left, e.held, e.size, now - e.filled, e.skipped, stamp)
-  end
+for i = 1, #ARGV - 3 do
+  local kind, force
+  kind, force, s.lowMark, s.touched, s.ticket, s.start, s.limit, s.version, s.size, s.n, s.seal, argsAt =
+    parse('<BBBc6c8c8c8c8ddd', header, argsAt)
+  s.force = force == 1
+  local e = load(ARGV[i + 1])
+  local status = steps[kind](e, s)
+  outcomes[i] = pack('<Bc8c8ddddddd', status, e.version, e.limit, e.left, e.held, e.size, now - e.filled, e.skipped, e.seal, stamp)
 end
 return table.concat(outcomes)

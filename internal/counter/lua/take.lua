@@ -2,30 +2,26 @@
 -- too short or from another history. Returns the new heads, joined, with zeros
 -- for those that gave nothing. A repeat skips numbers, and never repeats one.
 
-local pack, parse, call = struct.pack, struct.unpack, redis.call
 local NOTHING = '\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0'
-local ARGV, replies, writes, served = ARGV, {}, {}, 0
+local heads = call('HMGET', shard, unpack(ARGV, 2))
+local wanted = {parse('<' .. string.rep('d', #heads), header, argsAt)}
+local writes, written = {'', ''}, 0
 
-for _, shard in ipairs(KEYS) do
-  local count, written = 0, 0
-  count, sizesAt = parse('<H', header, sizesAt)
-  local heads = call('HMGET', shard, unpack(ARGV, served + 2, served + count + 1))
-  for i = 1, count do
-    local head, reply = heads[i], NOTHING
-    served = served + 1
-    if head then
-      local stamped, left, tail = parse('<ddxxxxxxc9', head)
-      left = left - parse('<d', header, argsAt + 8 * (served - 1))
-      if stamped == stamp and left >= 0 then
-        reply = pack('<ddc6c9', stamp, left, clock, tail)
-        writes[written + 1], writes[written + 2] = ARGV[served + 1], reply
-        written = written + 2
-      end
+for i = 1, #heads do
+  local head = heads[i]
+  heads[i] = NOTHING
+  if head then
+    local stamped, left, tail = parse('<ddxxxxxxc9', head)
+    if stamped == stamp and left >= wanted[i] then
+      head = pack('<ddc6c9', stamp, left - wanted[i], clock, tail)
+      heads[i] = head
+      writes[written + 1] = ARGV[i + 1]
+      writes[written + 2] = head
+      written = written + 2
     end
-    replies[served] = reply
-  end
-  if written > 0 then
-    call('HSET', shard, unpack(writes, 1, written))
   end
 end
-return table.concat(replies)
+if written > 0 then
+  call('HSET', shard, unpack(writes))
+end
+return table.concat(heads)
