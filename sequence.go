@@ -93,7 +93,7 @@ func (d *declaration) explain(err error, n int64) error {
 	if d.numbers.Max == d.pattern.Max() && d.pattern.String() != pattern.Plain {
 		limit, remedy = "the widest that "+d.pattern.String()+" prints", "use a greater width, or let it widen"
 	}
-	return errs.New(ErrExhausted, "sequence %q cannot give %d more without passing %d, %s; nothing was taken. To go on, %s", d.name, n, d.numbers.Max, limit, remedy)
+	return errs.New(ErrExhausted, "sequence %q cannot give %d more without passing %d, %s, and gave none; %s", d.name, n, d.numbers.Max, limit, remedy)
 }
 
 // used is the share of a counter's range that lies at or below last.

@@ -14,7 +14,7 @@ import (
 // Last returns the latest number issued, or if Redis has lost that, the highest that may have been.
 func (e *Engine) Last(ctx context.Context, rules *Rules, key string) (int64, error) {
 	if !e.inLedger(rules) {
-		peek, err := e.windows.steps.Do(ctx, step{kind: peekStep, key: key})
+		peek, err := e.windows.do(ctx, step{kind: peekStep, key: key})
 		if err != nil || peek.window.exists() {
 			return peek.window.last(), err
 		}
@@ -59,7 +59,7 @@ func (e *Engine) states(ctx context.Context, rules *Rules, records []ledger.Reco
 		record.Key = strings.TrimPrefix(record.Key, recordPrefix)
 		states[i].Record, states[i].Ceiling = record, record.Number
 		if !inLedger {
-			peeks = append(peeks, e.windows.steps.Submit(step{kind: peekStep, key: record.Key}))
+			peeks = append(peeks, e.windows.submit(step{kind: peekStep, key: record.Key}))
 		}
 	}
 	for i, pending := range peeks {

@@ -34,7 +34,7 @@ type ticket struct {
 func (e *Engine) claim(ctx context.Context, s step) (*ticket, outcome, error) {
 	t := &ticket{engine: e, key: s.key, id: rand.Int64() | 1, claimed: time.Now(), stop: func() {}}
 	s.ticket = t.id
-	pending := e.windows.steps.Submit(s)
+	pending := e.windows.submit(s)
 	result, err := pending.Wait(ctx)
 	switch {
 	case err != nil && ctx.Err() != nil:
@@ -60,7 +60,7 @@ func (e *Engine) claim(ctx context.Context, s step) (*ticket, outcome, error) {
 
 func (t *ticket) run(ctx context.Context, s step) (outcome, error) {
 	s.key, s.ticket, s.seal = t.key, t.id, t.seal
-	return t.engine.windows.steps.Do(ctx, s)
+	return t.engine.windows.do(ctx, s)
 }
 
 // finish runs the step that uses the ticket up.

@@ -6,7 +6,6 @@ import (
 	"embed"
 	"encoding/binary"
 	"math"
-	"slices"
 	"sync"
 	"time"
 
@@ -31,19 +30,18 @@ func script(names ...string) *redis.Script {
 	return redisx.NewScript(sources...)
 }
 
-// windows is the Redis side of the counters: one hash for each shard, laid out in
-// lua/entry.lua. Only a Cluster gains from shards, so elsewhere there is one.
+// windows is the Redis side of the counters: one hash for each shard, laid out in lua/entry.lua.
 type windows struct {
 	conn   *redisx.Conn
 	shards []string
 	owner  string // the ledger's id, and the layout: shards that say otherwise are not used
 	salt   string // the owner's part of the stamp, so that another's window is never used
-	takes  *batch.Batcher[demand, share]
-	steps  *batch.Batcher[step, outcome]
+	takes  batch.Sharded[demand, share]
+	steps  batch.Sharded[step, outcome]
 
 	onLoss   func()
 	mu       sync.Mutex
-	stamps   [redisx.Shards]int64 // the last seen
+	stamps   [redisx.ClusterShards]int64 // the last seen
 	lastLoss time.Time
 }
 
@@ -55,18 +53,15 @@ const (
 const onCluster = "+cluster"
 
 func newWindows(conn *redisx.Conn, ledgerID string, onLoss func()) *windows {
-	w := &windows{conn: conn, shards: make([]string, 1), owner: ledgerID, onLoss: onLoss}
+	w := &windows{conn: conn, shards: conn.Keys("counters"), owner: ledgerID, onLoss: onLoss}
 	if conn.Cluster {
-		w.shards, w.owner = make([]string, redisx.Shards), ledgerID+onCluster
+		w.owner += onCluster
 	}
 	digest := sha256.Sum256([]byte(w.owner))
 	salt := reader(digest[:])
 	w.salt = string(appendCount(nil, salt.next(6)))
-	for i := range w.shards {
-		w.shards[i] = conn.Key(i, "counters")
-	}
-	w.takes = batch.New(lanes, tripLimit, w.sendTakes)
-	w.steps = batch.New(lanes, tripLimit, w.sendSteps)
+	w.takes = batch.NewSharded(len(w.shards), lanes, tripLimit, w.sendTakes)
+	w.steps = batch.NewSharded(len(w.shards), lanes, tripLimit, w.sendSteps)
 	return w
 }
 
@@ -75,16 +70,10 @@ func (w *windows) close() {
 	w.steps.Close()
 }
 
-func (w *windows) shardOf(key string) int {
-	if len(w.shards) == 1 {
-		return 0
-	}
-	return redisx.Shard(key)
-}
-
-// A trip is some items, each about one counter, for a script that answers each with replySize bytes.
+// A trip is some items, each about one counter of a shard, for a script that answers each with replySize bytes.
 type trip struct {
 	script    *redis.Script
+	shard     int
 	items     int
 	keyOf     func(item int) *string // a pointer, which becomes an argument without a copy
 	describe  func(header []byte, item int) []byte
@@ -94,44 +83,24 @@ type trip struct {
 	receive func(item int, reply reader, err error)
 }
 
-// send makes one script call for each shard that the trip concerns.
 func (w *windows) send(ctx context.Context, t trip) {
-	byShard := make([][]int, len(w.shards))
+	header := appendTime(append(make([]byte, 0, 16+8*t.items), w.salt...), time.Now())
+	args := make([]any, 1, 1+t.items+len(t.trailer))
 	for item := range t.items {
-		shard := w.shardOf(*t.keyOf(item))
-		if byShard[shard] == nil {
-			byShard[shard] = make([]int, 0, t.items/len(w.shards))
-		}
-		byShard[shard] = append(byShard[shard], item)
+		header, args = t.describe(header, item), append(args, t.keyOf(item))
 	}
-	var runs []redisx.Run
-	for shard, items := range byShard {
-		if items == nil {
-			continue
+	args[0] = header
+	text, err := w.conn.Eval(ctx, t.script, w.shards[t.shard:][:1], append(args, t.trailer...)...).Text()
+	size := t.replySize
+	if err != nil {
+		if size = 0; redisx.Is(err, redisx.NoHistory) {
+			err = nil
+		} else {
+			err = redisError{redisx.Error(err)}
 		}
-		header := appendTime(append(make([]byte, 0, 16+8*len(items)), w.salt...), time.Now())
-		args := make([]any, 1, 1+len(items)+len(t.trailer))
-		for _, item := range items {
-			header, args = t.describe(header, item), append(args, t.keyOf(item))
-		}
-		args[0] = header
-		runs = append(runs, redisx.Run{Keys: w.shards[shard:][:1], Args: append(args, t.trailer...)})
 	}
-	w.conn.Run(ctx, t.script, runs)
-
-	for i, items := range slices.DeleteFunc(byShard, func(items []int) bool { return items == nil }) {
-		text, err := runs[i].Reply.Text()
-		size := t.replySize
-		if err != nil {
-			if size = 0; redisx.Is(err, redisx.NoHistory) {
-				err = nil
-			} else {
-				err = redisError{redisx.Error(err)}
-			}
-		}
-		for j, item := range items {
-			t.receive(item, reader(text[j*size:(j+1)*size]), err)
-		}
+	for item := range t.items {
+		t.receive(item, reader(text[item*size:(item+1)*size]), err)
 	}
 }
 
@@ -151,11 +120,10 @@ func (w *windows) noteLoss() {
 	}
 }
 
-func (w *windows) noteStamp(key string, stamp int64) {
-	server := w.shardOf(key)
+func (w *windows) noteStamp(shard int, stamp int64) {
 	w.mu.Lock()
-	before := w.stamps[server]
-	w.stamps[server] = stamp
+	before := w.stamps[shard]
+	w.stamps[shard] = stamp
 	w.mu.Unlock()
 	if before != 0 && before != stamp {
 		w.noteLoss()

@@ -74,15 +74,23 @@ func (s *step) append(header []byte) []byte {
 	return appendCount(appendCount(appendCount(header, size), s.n), s.seal)
 }
 
-func (w *windows) sendSteps(ctx context.Context, calls []batch.Call[step, outcome]) {
+func (w *windows) submit(s step) batch.Pending[step, outcome] {
+	return w.steps[w.conn.Shard(s.key)].Submit(s)
+}
+
+func (w *windows) do(ctx context.Context, s step) (outcome, error) {
+	return w.steps[w.conn.Shard(s.key)].Do(ctx, s)
+}
+
+func (w *windows) sendSteps(ctx context.Context, shard int, calls []batch.Call[step, outcome]) {
 	w.send(ctx, trip{
-		script: stepScript, items: len(calls), replySize: outcomeSize, trailer: []any{w.owner, ticketTime.Milliseconds()},
+		script: stepScript, shard: shard, items: len(calls), replySize: outcomeSize, trailer: []any{w.owner, ticketTime.Milliseconds()},
 		keyOf:    func(i int) *string { return &calls[i].Request.key },
 		describe: func(header []byte, i int) []byte { return calls[i].Request.append(header) },
 		receive: func(i int, reply reader, err error) {
 			if calls[i].Err = err; reply != "" {
 				calls[i].Result = reply.outcome()
-				w.noteStamp(calls[i].Request.key, reply.count())
+				w.noteStamp(shard, reply.count())
 			}
 		},
 	})

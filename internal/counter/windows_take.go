@@ -24,7 +24,7 @@ type share struct {
 }
 
 func (w *windows) take(ctx context.Context, key string, n int64) (share, error) {
-	return w.takes.Do(ctx, demand{key, n})
+	return w.takes[w.conn.Shard(key)].Do(ctx, demand{key, n})
 }
 
 // A head is the part of a counter's entry that every take rewrites.
@@ -75,14 +75,14 @@ func (t *tally) count(calls []batch.Call[demand, share]) {
 }
 
 // sendTakes asks once for each distinct counter, and divides what it gets among the callers.
-func (w *windows) sendTakes(ctx context.Context, calls []batch.Call[demand, share]) {
+func (w *windows) sendTakes(ctx context.Context, shard int, calls []batch.Call[demand, share]) {
 	sums := tallies.Get().(*tally)
 	defer tallies.Put(sums)
 	sums.count(calls)
 	totals, totalOf := sums.totals, sums.totalOf
 
 	w.send(ctx, trip{
-		script: takeScript, items: len(totals), replySize: headSize,
+		script: takeScript, shard: shard, items: len(totals), replySize: headSize,
 		keyOf:    func(i int) *string { return &totals[i].key },
 		describe: func(header []byte, i int) []byte { return appendCount(header, totals[i].n) },
 		receive: func(i int, reply reader, err error) {

@@ -75,7 +75,7 @@ func (c *claim) terms(now moment) terms {
 }
 
 func (c *claim) submit(verb verb, terms terms) {
-	c.line.engine.trips.Submit(request{verb: verb, lock: c.line.lock, terms: terms, claim: c})
+	c.line.engine.submit(request{verb: verb, lock: c.line.lock, terms: terms, claim: c})
 }
 
 func (c *claim) ask(now moment) {

@@ -42,6 +42,11 @@ func (e *Engine) Grant(ctx context.Context, rules *Rules, tenant string, keys []
 	if len(description) > MaxDescription {
 		return Grant{}, key.Check("holder's description", description, MaxDescription)
 	}
+	if longest := max(rules.MaxHold.Round(time.Millisecond), grace); rules.MaxHold > 0 && rules.Lease > longest {
+		// Only the lease ends a grant that its client abandons.
+		shortened := *rules
+		shortened.Lease, rules = longest, &shortened
+	}
 	began, d := now(), &detached{who: describe(description)}
 	h, err := e.acquire(ctx, rules, tenant, keys, d)
 	if err != nil {
@@ -133,7 +138,7 @@ func (e *Engine) tell(ctx context.Context, verb verb, name, tenant string, keys 
 	pending := make([]batch.Pending[request, answer], len(keys))
 	for i, k := range keys {
 		lock := key.Join(name, tenant, k)
-		pending[i] = e.trips.Submit(request{verb: verb, lock: lock, terms: terms{id: id(bytes).forLock(lock)}})
+		pending[i] = e.submit(request{verb: verb, lock: lock, terms: terms{id: id(bytes).forLock(lock)}})
 	}
 	entries := make([]entry, len(keys))
 	for i, p := range pending {

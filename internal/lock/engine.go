@@ -39,7 +39,7 @@ type Engine struct {
 	who     string
 
 	mu          sync.Mutex
-	trips       *batch.Batcher[request, answer]
+	trips       batch.Sharded[request, answer]
 	lines       map[lineKey]*line
 	claims      map[id]*claim // all that may have an entry in the store
 	clock       clock
@@ -82,7 +82,7 @@ func (e *Engine) run() error {
 		return errs.ErrClosed
 	}
 	if e.trips == nil {
-		e.trips = batch.New(lanes, tripLimit, e.send)
+		e.trips = batch.NewSharded(e.store.shards(), lanes, tripLimit, e.send)
 		e.clock.armed = never
 		e.clock.timer = time.AfterFunc(never, func() {
 			e.mu.Lock()
@@ -110,8 +110,12 @@ func (e *Engine) newID() (id id) {
 	return id
 }
 
-func (e *Engine) send(ctx context.Context, calls []call) {
-	e.store.send(ctx, calls)
+func (e *Engine) submit(r request) batch.Pending[request, answer] {
+	return e.trips[e.store.shardOf(r.lock)].Submit(r)
+}
+
+func (e *Engine) send(ctx context.Context, shard int, calls []call) {
+	e.store.send(ctx, shard, calls)
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	now := now()

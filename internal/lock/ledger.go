@@ -24,6 +24,9 @@ type ledgerStore struct {
 	wake   waker
 }
 
+func (*ledgerStore) shards() int        { return 1 }
+func (*ledgerStore) shardOf(string) int { return 0 }
+
 // Only this process's waiters are woken. Those of others find out by asking.
 func (*ledgerStore) listen(context.Context)     {}
 func (*ledgerStore) longestPoll() time.Duration { return 20 * time.Millisecond }
@@ -31,7 +34,7 @@ func (*ledgerStore) longestPoll() time.Duration { return 20 * time.Millisecond }
 // A busy disk can take seconds over a commit.
 func (*ledgerStore) patience() time.Duration { return 10 * time.Second }
 
-func (s *ledgerStore) send(ctx context.Context, calls []call) {
+func (s *ledgerStore) send(ctx context.Context, _ int, calls []call) {
 	var updates sync.WaitGroup // which the ledger commits together
 	for _, g := range groupByLock(calls) {
 		updates.Go(func() { g.fail(s.update(ctx, g.lock(), g)) })

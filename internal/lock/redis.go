@@ -31,12 +31,11 @@ var (
 		entryLua, releaseLua, queueLua, shardLua, tripLua)
 )
 
-// redisStore keeps the queues in hashes, laid out in lua/entry.lua. Only a Cluster
-// gains from shards, so elsewhere there is one, and a trip is three commands.
+// redisStore keeps the queues in hashes, laid out in lua/entry.lua.
 type redisStore struct {
 	conn        *redisx.Conn
-	shards      []string
-	met         [redisx.Shards]atomic.Bool
+	hashes      []string // one for each shard
+	met         [redisx.ClusterShards]atomic.Bool
 	greeted     atomic.Bool // every shard has been stamped, and agrees on their number
 	channels    string      // the start of their names
 	process     string
@@ -46,53 +45,33 @@ type redisStore struct {
 }
 
 func newRedisStore(e *Engine) *redisStore {
-	s := &redisStore{
-		conn: e.Redis, shards: make([]string, 1), channels: e.Redis.Key(0, "wake:"), process: e.process,
+	return &redisStore{
+		conn: e.Redis, hashes: e.Redis.Keys("locks"), channels: e.Redis.Key(0, "wake:"), process: e.process,
 		acceptBlind: e.AcceptUnnoticedFailover, wake: e.wake, onPause: e.notePause,
 	}
-	if s.conn.Cluster {
-		s.shards = make([]string, redisx.Shards)
-	}
-	for i := range s.shards {
-		s.shards[i] = s.conn.Key(i, "locks")
-	}
-	return s
 }
 
+func (s *redisStore) shards() int              { return len(s.hashes) }
+func (s *redisStore) shardOf(lock string) int  { return s.conn.Shard(lock) }
 func (*redisStore) longestPoll() time.Duration { return 400 * time.Millisecond }
 func (*redisStore) patience() time.Duration    { return 3 * time.Second }
 
-func (s *redisStore) send(ctx context.Context, calls []call) {
-	groups := groupByLock(calls)
-	if !s.conn.Cluster {
-		_ = s.exchange(ctx, []load{{0, groups}})
-		return
-	}
+func (s *redisStore) send(ctx context.Context, shard int, calls []call) {
+	l := load{shard, groupByLock(calls)}
 	if err := s.greet(ctx); refused(err) {
-		load{groups: groups}.fail(err)
+		l.fail(err)
 		return
 	}
-	var byShard [redisx.Shards][]group
-	for _, g := range groups {
-		shard := redisx.Shard(g.lock())
-		byShard[shard] = append(byShard[shard], g)
-	}
-	var loads []load
-	for shard, groups := range byShard {
-		if groups != nil {
-			loads = append(loads, load{shard, groups})
-		}
-	}
-	_ = s.exchange(ctx, loads)
+	_ = s.exchange(ctx, []load{l})
 }
 
 // greet visits every shard of a Cluster, at first use and after a loss. Their
 // grace periods then run together, where callers would sit out one after another.
 func (s *redisStore) greet(ctx context.Context) error {
-	if s.greeted.Load() {
+	if !s.conn.Cluster || s.greeted.Load() {
 		return nil
 	}
-	all := make([]load, len(s.shards))
+	all := make([]load, len(s.hashes))
 	for i := range all {
 		all[i].shard = i
 	}
@@ -149,7 +128,7 @@ func (s *redisStore) scan(ctx context.Context, prefix string, visit func(string,
 	if err != nil {
 		return redisx.Error(err)
 	}
-	for _, shard := range s.shards {
+	for _, shard := range s.hashes {
 		for cursor, more := uint64(0), true; more; more = cursor != 0 {
 			var fields []string
 			if fields, cursor, err = s.conn.Client.HScan(ctx, shard, cursor, prefix+"*", 1000).Result(); err != nil {

@@ -27,7 +27,7 @@ func (g group) loneRelease() bool { return len(g) == 1 && g[0].Request.verb == v
 
 func (s *redisStore) pack(l load) redisx.Run {
 	args := make([]any, 2, 2+len(l.groups))
-	input := append(make([]byte, 0, 16+64*len(l.groups)), 0, 0, flag(s.acceptBlind), flag(s.met[l.shard].Load()), byte(len(s.shards)))
+	input := append(make([]byte, 0, 16+64*len(l.groups)), 0, 0, flag(s.acceptBlind), flag(s.met[l.shard].Load()), byte(len(s.hashes)))
 	for _, g := range l.groups {
 		if g.loneRelease() {
 			args, input = append(args, &g[0].Request.lock), append(input, g[0].Request.id[:]...)
@@ -44,7 +44,7 @@ func (s *redisStore) pack(l load) redisx.Run {
 		}
 	}
 	args[0], args[1] = input, &s.channels
-	return redisx.Run{Keys: s.shards[l.shard:][:1], Args: args}
+	return redisx.Run{Keys: s.hashes[l.shard:][:1], Args: args}
 }
 
 func (r *request) pack(b []byte, followed bool) []byte {

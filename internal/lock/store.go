@@ -9,8 +9,11 @@ import (
 
 // A store keeps the queues.
 type store interface {
-	// send applies the requests, those for one lock in order, and fills in the answers.
-	send(ctx context.Context, calls []call)
+	// shards is how many parts of the store may fail apart, and shardOf which of them has the lock.
+	shards() int
+	shardOf(lock string) int
+	// send applies the requests for one shard, those for one lock in order, and fills in the answers.
+	send(ctx context.Context, shard int, calls []call)
 	// scan visits, in any order and perhaps twice, the locks whose keys start with prefix.
 	scan(ctx context.Context, prefix string, visit func(lock string, entries []entry)) error
 	// listen delivers wake-up messages until ctx ends.

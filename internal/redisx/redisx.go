@@ -19,8 +19,8 @@ import (
 	"github.com/ordo/ordo/internal/key"
 )
 
-// Shards is a constant of the protocol: clients that disagree on it would not see each other.
-const Shards = 16
+// ClusterShards is a constant of the protocol: clients that disagree on it would not see each other.
+const ClusterShards = 16
 
 // format is the version of the keys' layout, and part of every key.
 const format = "1"
@@ -48,9 +48,29 @@ func New(client redis.UniversalClient, namespace string) (*Conn, error) {
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
+// Shards returns how many shards there are. Only a Cluster gains from more than one.
+func (c *Conn) Shards() int {
+	if c.Cluster {
+		return ClusterShards
+	}
+	return 1
+}
+
 // Shard returns the shard that holds the counter or lock with this key.
-func Shard(key string) int {
-	return int(crc32.Checksum([]byte(key), castagnoli) % Shards)
+func (c *Conn) Shard(key string) int {
+	if !c.Cluster {
+		return 0
+	}
+	return int(crc32.Checksum([]byte(key), castagnoli) % ClusterShards)
+}
+
+// Keys returns the [Conn.Key] of each shard.
+func (c *Conn) Keys(kind string) []string {
+	keys := make([]string, c.Shards())
+	for shard := range keys {
+		keys[shard] = c.Key(shard, kind)
+	}
+	return keys
 }
 
 // Key returns the Redis key for one kind of state in a shard, such as

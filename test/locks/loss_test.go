@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -66,6 +67,22 @@ func TestOldSnapshot(t *testing.T) {
 	f.wantErr(survivor.Release(), nil)
 }
 
+func TestAnOldSnapshotRevivesNoGrant(t *testing.T) {
+	t.Parallel()
+	f := redisFleet(t)
+	l := f.lock(ordo.LockOptions{Lease: time.Hour, Wait: 2 * time.Second})
+	old := must(l.Grant(t.Context(), "", "77", "78"))
+	check(f.redis.Client().Save(t.Context()).Err())
+	check(l.Release(t.Context(), old.Holder, "77", "78"))
+	time.Sleep(grace)
+	must(l.Grant(t.Context(), "", "77"))
+	f.redis.Restart()
+
+	_, err := l.Renew(t.Context(), old.Holder, "77")
+	f.wantErr(err, ordo.ErrLost)
+	f.wantErr(l.Do(t.Context(), "78", nothing), nil)
+}
+
 func TestOutOfMemory(t *testing.T) {
 	t.Parallel()
 	f := redisFleet(t)
@@ -114,6 +131,28 @@ func TestCluster(t *testing.T) {
 	f.wantErr(b.DoAll(t.Context(), awkward, after(hold)), nil)
 	if took := time.Since(began); took > 4*grace {
 		t.Errorf("the shards' grace periods did not run together: %v", took)
+	}
+}
+
+func TestAHungNodeCostsOnlyItsOwnLocks(t *testing.T) {
+	t.Parallel()
+	cluster, f := testenv.StartCluster(t), &fleet{T: t}
+	client := cluster.Client()
+	l := f.lockVia(client, patient)
+	holds := make([]*ordo.Hold, 32)
+	for i := range holds {
+		holds[i] = must(l.Acquire(t.Context(), strconv.Itoa(i)))
+	}
+	hung, own := cluster.Nodes()[0], 0
+	for _, key := range must(hung.Client().Keys(t.Context(), "*").Result()) {
+		own += int(must(client.HLen(t.Context(), key).Result())) - 1
+	}
+	hung.Freeze()
+	time.Sleep(grace + time.Second)
+	lost := slices.DeleteFunc(holds, func(h *ordo.Hold) bool { return h.Context().Err() == nil })
+	hung.Thaw()
+	if own == 0 || len(lost) != own {
+		t.Errorf("%d locks were lost, and the node had %d", len(lost), own)
 	}
 }
 

@@ -79,6 +79,9 @@ func grantMaxHold(f *fleet) {
 	_, err := l.Renew(f.Context(), g.Holder)
 	f.wantErr(err, ordo.ErrLost)
 	f.awaitQueue(0, 0)
+
+	must(l.Grant(f.Context(), "abandoned"))
+	f.wantErr(l.Do(f.Context(), "", nothing), nil) // long before the hour is over
 }
 
 func breakHolder(f *fleet) {

@@ -14,14 +14,16 @@ local function encode(entry)
   return pack(HEAD, entry.state, entry.span, entry.touched, entry.since, entry.token) .. entry.terms
 end
 
--- live returns the entries of a record that have not lapsed.
-local function live(record)
+-- live returns the entries of a record that have not lapsed. One from before the shard
+-- was stamped may have been freed in a lost history, so it lasts only as long as it was trusted.
+local function live(shard, record)
   local entries, at = {}, 1
   while at <= #record do
     local state, span, touched, since, token, from = parse(HEAD, record, at)
     at = from + TERMS_SIZE + byte(record, from + TERMS_SIZE - 1)
     local entry = entryOf(state, span, touched, since, token, string.sub(record, from, at - 1))
-    local life = state == HELD and entry.lease or math.min(entry.lease, state == BROKEN and GRACE or LIVENESS)
+    local sure = state == HELD and touched >= shard.opens - GRACE
+    local life = sure and entry.lease or math.min(entry.lease, (state == HELD or state == BROKEN) and GRACE or LIVENESS)
     if touched + life > now then
       entries[#entries + 1] = entry
     end
@@ -83,7 +85,7 @@ end
 -- serve applies one lock's requests, a flat list of verbs and terms, and adds an
 -- answer for each but a release. It returns the new record.
 local function serve(shard, record, requests, answers, called)
-  local entries, byID, ids = live(record), {}, {}
+  local entries, byID, ids = live(shard, record), {}, {}
   for _, entry in ipairs(entries) do
     byID[entry.id] = entry
   end

@@ -52,7 +52,7 @@ local function sweep(shard)
   local page = call('HSCAN', KEYS[1], string.format('%.0f', shard.cursor), 'COUNT', 200)
   local fields, found = page[2], false
   for i = 1, #fields, 2 do
-    if fields[i] ~= '#' and #live(fields[i + 1]) == 0 then
+    if fields[i] ~= '#' and #live(shard, fields[i + 1]) == 0 then
       found = call('HDEL', KEYS[1], fields[i])
     end
   end
