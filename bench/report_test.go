@@ -44,11 +44,9 @@ func tail(q, bound float64) goal {
 	return goal{what: fmt.Sprintf("p%.3g", 100*q) + " %.3fx", figure: against(latency(q), slices.Min), bound: bound, atMost: true}
 }
 
-func roundTrips(bound float64) goal {
-	return goal{what: "p50 **%.2f** round trips", bound: bound, atMost: true, figure: func(r race, round int) float64 {
-		return latency(0.5)(r.results[0][round]) / r.roundTrip
-	}}
-}
+var aboutOneTrip = goal{what: "p50 **%.2f** round trips", bound: 1.25, atMost: true, figure: func(r race, round int) float64 {
+	return latency(0.5)(r.results[0][round]) / r.roundTrip
+}}
 
 func poorest(bound float64) goal {
 	return goal{what: "poorest caller %.2f of the mean", figure: own(result.poorest), bound: bound}

@@ -27,9 +27,9 @@ var table = []row{
 	{title: "new parents beside the usual recipe", work: work{Callers: 64}, contenders: []string{ordoParents, seededRecipe}, goals: []goal{times(0)}},
 	{title: "blocks in process, 1,000 numbers a call", work: work{Callers: 1}, contenders: []string{ordoBlocks, atomicAdd}, goals: []goal{times(0.5)}},
 
-	{title: "1 ms away: one counter, 1 caller", work: work{Callers: 1}, delay: time.Millisecond, contenders: versus(ordoNext, bareINCR), goals: []goal{roundTrips(1.25)}},
-	{title: "1 ms away: one counter, 16 callers", work: work{Callers: 16}, delay: time.Millisecond, contenders: versus(ordoNext, bareINCR), goals: []goal{roundTrips(1.25)}},
-	{title: "1 ms away: one counter, 256 callers", work: work{Callers: 256}, delay: time.Millisecond, contenders: versus(ordoNext, bareINCR), goals: []goal{roundTrips(1.25)}},
+	{title: "1 ms away: one counter, 1 caller", work: work{Callers: 1}, delay: time.Millisecond, contenders: versus(ordoNext, bareINCR), goals: []goal{aboutOneTrip}},
+	{title: "1 ms away: one counter, 16 callers", work: work{Callers: 16}, delay: time.Millisecond, contenders: versus(ordoNext, bareINCR), goals: []goal{aboutOneTrip}},
+	{title: "1 ms away: one counter, 256 callers", work: work{Callers: 256}, delay: time.Millisecond, contenders: versus(ordoNext, bareINCR), goals: []goal{aboutOneTrip}},
 
 	{title: "no Redis: embedded SQLite, 64 callers", work: work{Callers: 64}, noRedis: true, database: testenv.SQLite, contenders: []string{ordoNext, counterRow}, goals: []goal{times(10)}},
 	{title: "no Redis: PostgreSQL, 64 callers", work: work{Callers: 64}, noRedis: true, contenders: []string{ordoNext, counterRow}, goals: []goal{times(10)}},
@@ -43,9 +43,9 @@ var table = []row{
 	{title: "locks: 1 caller", work: work{Callers: 1}, contenders: versus(ordoLock, lockPeers), goals: []goal{times(0.9)}},
 	{title: "locks: fenced transaction, 16 callers", work: work{Callers: 16}, contenders: []string{ordoFenced, forUpdate}, goals: []goal{times(0.9)}},
 	{title: "locks: while 100,000 are held", work: work{Callers: 256}, contenders: []string{ordoHolding, ordoLock}, goals: []goal{times(0)}},
-	{title: "1 ms away: a free lock, 1 caller", work: work{Callers: 1, UntilGranted: true}, delay: time.Millisecond, contenders: versus(ordoLock, lockPeers[2:]), goals: []goal{roundTrips(1.25)}},
-	{title: "1 ms away: a free lock, 16 callers", work: work{Callers: 16, UntilGranted: true}, delay: time.Millisecond, contenders: versus(ordoLock, lockPeers[2:]), goals: []goal{roundTrips(1.25)}},
-	{title: "1 ms away: a free lock, 256 callers", work: work{Callers: 256, UntilGranted: true}, delay: time.Millisecond, contenders: versus(ordoLock, lockPeers[2:]), goals: []goal{roundTrips(1.25)}},
+	{title: "1 ms away: a free lock, 1 caller", work: work{Callers: 1, UntilGranted: true}, delay: time.Millisecond, contenders: versus(ordoLock, lockPeers[2:]), goals: []goal{aboutOneTrip}},
+	{title: "1 ms away: a free lock, 16 callers", work: work{Callers: 16, UntilGranted: true}, delay: time.Millisecond, contenders: versus(ordoLock, lockPeers[2:]), goals: []goal{aboutOneTrip}},
+	{title: "1 ms away: a free lock, 256 callers", work: work{Callers: 256, UntilGranted: true}, delay: time.Millisecond, contenders: versus(ordoLock, lockPeers[2:]), goals: []goal{aboutOneTrip}},
 
 	{title: "HTTP: one number", work: work{Callers: 64}, start: underWrk("number"), contenders: []string{ordoServe, plainService}, goals: []goal{times(2.5)}},
 	{title: "HTTP: one number beside an empty handler", work: work{Callers: 64}, start: underWrk("number"), contenders: []string{ordoServe, emptyService}, goals: []goal{times(0.75)}},

@@ -3,6 +3,7 @@ package counter
 import (
 	"context"
 	"errors"
+	"iter"
 	"strings"
 	"time"
 
@@ -79,12 +80,11 @@ func (e *Engine) sweep(ctx context.Context, all bool) error {
 	handBacks.SetLimit(256)
 	for _, shard := range e.windows.shards {
 		fields := e.Redis.Client.HScan(ctx, shard, 0, "*[^#]", 1000).Iterator()
-		for fields.Next(ctx) {
-			key := fields.Val()
-			if !fields.Next(ctx) || strings.HasPrefix(key, "#") || len(fields.Val()) != headSize {
+		for key, text := range pairs(fields.Vals(ctx)) {
+			if strings.HasPrefix(key, "#") || len(text) != headSize {
 				continue
 			}
-			value := reader(fields.Val())
+			value := reader(text)
 			if touched := value.head().touched; all || touched.Before(idleSince) {
 				handBacks.Go(func() error { return e.handBack(ctx, key, touched, all) })
 			}
@@ -94,4 +94,17 @@ func (e *Engine) sweep(ctx context.Context, all bool) error {
 		}
 	}
 	return nil
+}
+
+// pairs groups the alternating names and values that HSCAN yields.
+func pairs(items iter.Seq[string]) iter.Seq2[string, string] {
+	return func(yield func(string, string) bool) {
+		name, isValue := "", false
+		for item := range items {
+			if isValue && !yield(name, item) {
+				return
+			}
+			name, isValue = item, !isValue
+		}
+	}
 }

@@ -11,6 +11,7 @@ import (
 	"hash/crc32"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -84,11 +85,7 @@ var prelude string
 
 // NewScript joins the sources behind prelude.lua.
 func NewScript(sources ...string) *redis.Script {
-	text := prelude
-	for _, source := range sources {
-		text += source
-	}
-	return redis.NewScript(text)
+	return redis.NewScript(prelude + strings.Join(sources, ""))
 }
 
 // A Run is one call of a script. [Conn.Run] sets Reply.

@@ -83,9 +83,6 @@ func main() {
 }
 `
 
-// A new version of the module is compiled afresh, and each package that imports go-redis takes seconds.
-const unoptimized = "-gcflags=" + module + "/...=-N -l -dwarf=false"
-
 func TestFromAGitURL(t *testing.T) {
 	t.Parallel()
 	testenv.Command(t) // so that the dependencies are downloaded, and compiled only once
@@ -93,7 +90,7 @@ func TestFromAGitURL(t *testing.T) {
 	u := newUser(t)
 
 	tools.env = append(tools.env, "GOBIN="+u.home)
-	tools.run(u.home, "go", "install", unoptimized, module+"/cmd/ordo@"+commit)
+	tools.run(u.home, "go", "install", module+"/cmd/ordo@"+commit)
 	installed := toolbox{t, nil}
 	contains(t, installed.run(u.home, filepath.Join(u.home, "ordo"), "--version"), commit)
 	contains(t, installed.run(u.home, filepath.Join(u.home, "ordo"), "next", "n", "--data", ".", "--format", "N{seq}"), "N1")
@@ -101,7 +98,7 @@ func TestFromAGitURL(t *testing.T) {
 	u.write("main.go", application)
 	tools.run(u.home, "go", "mod", "init", "example.com/shop")
 	tools.run(u.home, "go", "get", module+"@"+commit, module+"/sqlledger@"+commit)
-	contains(t, tools.run(u.home, "go", "run", unoptimized, "."), "true", "ordo_ledger")
+	contains(t, tools.run(u.home, "go", "run", "."), "true", "ordo_ledger")
 
 	// Our packages may import each other, the standard library but for the web, and these.
 	allowed := []string{module, "github.com/redis/go-redis/v9", "golang.org/x/"}

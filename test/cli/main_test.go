@@ -29,7 +29,7 @@ type user struct {
 // newUser takes variables such as "ORDO_REDIS=...".
 func newUser(t *testing.T, variables ...string) *user {
 	home := t.TempDir()
-	return &user{t, home, append([]string{"HOME=" + home, "PATH=" + os.Getenv("PATH"), "TZ=UTC"}, variables...)}
+	return &user{t, home, append([]string{"HOME=" + home, "PATH=" + os.Getenv("PATH"), "GORACE=" + os.Getenv("GORACE"), "TZ=UTC"}, variables...)}
 }
 
 func (u *user) with(variables ...string) *user {

@@ -129,7 +129,7 @@ func nested(b *bank) {
 	c := b.open(ordo.Config{})
 	l, other := must(c.Lock("fund", patient)), must(c.Lock("other", patient))
 	busy := must(l.Acquire(b.Context(), "busy"))
-	defer busy.Release()
+	defer func() { _ = busy.Release() }()
 	b.wantErr(b.fence.DoAll(b.Context(), l, []string{"A", "B"}, func(ctx context.Context, _ *sql.Tx) error {
 		b.wantErr(b.fence.Do(ctx, l, "C", deposit), ordo.ErrInvalid)
 		b.wantErr(b.fence.Do(ctx, other, "A", deposit), ordo.ErrInvalid)

@@ -55,7 +55,7 @@ func cancelledOnTheWire(f *fleet) {
 
 func cancelledHalfHeld(f *fleet) {
 	busy := must(f.lock(patient).Acquire(f.Context(), "B"))
-	defer busy.Release()
+	defer func() { _ = busy.Release() }()
 	l, proxy := f.proxied(patient)
 	ctx, cancel := context.WithCancel(f.Context())
 	result := async(func() error { return l.DoAll(ctx, []string{"A", "B"}, nothing) })

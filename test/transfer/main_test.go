@@ -53,7 +53,8 @@ type result struct {
 func (s *site) run(stdin string, args ...string) result {
 	cmd := exec.Command(testenv.Command(s.t), slices.Concat(args, s.flags)...)
 	var stdout, stderr bytes.Buffer
-	cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = []string{"TMPDIR=" + s.t.TempDir()}, strings.NewReader(stdin), &stdout, &stderr
+	cmd.Env = []string{"TMPDIR=" + s.t.TempDir(), "GORACE=" + os.Getenv("GORACE")}
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(stdin), &stdout, &stderr
 	if err := cmd.Run(); cmd.ProcessState == nil {
 		s.t.Fatal(err)
 	}
