@@ -3,6 +3,7 @@ package bench
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 	"runtime"
 	"strconv"
@@ -56,8 +57,8 @@ func (j job) fund() *ordo.Lock {
 	return fund
 }
 
-// Their default pauses between tries are 50 ms and more, which would flatter Ordo.
-const retryPause = time.Millisecond
+// On a busy key, short pauses between tries give the shortest waits, and long ones the most grants.
+const retryPause, longPause = time.Millisecond, 50 * time.Millisecond
 
 func redsyncOn(client redis.UniversalClient) locker {
 	locks := redsync.New(goredis.NewPool(client))
@@ -69,8 +70,8 @@ func redsyncOn(client redis.UniversalClient) locker {
 	}
 }
 
-func redislockOn(client redis.UniversalClient) locker {
-	locks, options := redislock.New(client), &redislock.Options{RetryStrategy: redislock.LinearBackoff(retryPause)}
+func redislockOn(client redis.UniversalClient, pause time.Duration) locker {
+	locks, options := redislock.New(client), &redislock.Options{RetryStrategy: redislock.LinearBackoff(pause)}
 	return func(ctx context.Context, key string, body func(context.Context) error) error {
 		lock := must(locks.Obtain(ctx, key, time.Minute, options))
 		check(body(ctx))
@@ -84,19 +85,38 @@ var (
 	lockPeers = []string{
 		locking("redsync", func(j job) locker { return redsyncOn(j.goRedis()) }),
 		locking("redsync, auto-pipelined", func(j job) locker { return redsyncOn(j.autoPipeline(nil)) }),
-		locking("redislock", func(j job) locker { return redislockOn(j.goRedis()) }),
-		locking("redislock, auto-pipelined", func(j job) locker { return redislockOn(j.autoPipeline(nil)) }),
-		locking("rueidislock", func(j job) locker {
-			locks := must(rueidislock.NewLocker(rueidislock.LockerOption{ClientOption: j.rueidisOptions(), KeyMajority: 1, TryNextAfter: time.Second}))
-			return func(ctx context.Context, key string, body func(context.Context) error) error {
-				held, release, err := locks.WithContext(ctx, key)
-				check(err)
-				defer release()
-				return body(held)
-			}
-		}),
+		locking("redislock", func(j job) locker { return redislockOn(j.goRedis(), retryPause) }),
+		locking("redislock, auto-pipelined", func(j job) locker { return redislockOn(j.autoPipeline(nil), retryPause) }),
+		locking("rueidislock", rueidislockOn),
 	}
+
+	patientLockPeer = locking("redislock, 50 ms pauses", func(j job) locker { return redislockOn(j.goRedis(), longPause) })
 )
+
+func rueidislockOn(j job) locker {
+	locks := must(rueidislock.NewLocker(rueidislock.LockerOption{ClientOption: j.rueidisOptions(), KeyMajority: 1, TryNextAfter: time.Second}))
+	do := func(ctx context.Context, key string, body func(context.Context) error) error {
+		held, release, err := locks.WithContext(ctx, key)
+		if err != nil {
+			return err
+		}
+		defer release()
+		return body(held)
+	}
+	if j.Work.Keys == 0 {
+		return do
+	}
+	// The last waiters of a round can stay asleep on a free key, so they ask again.
+	return func(ctx context.Context, key string, body func(context.Context) error) error {
+		for {
+			try, cancel := context.WithTimeout(ctx, 2*longPause)
+			err := do(try, key, body)
+			if cancel(); !errors.Is(err, context.DeadlineExceeded) {
+				return err
+			}
+		}
+	}
+}
 
 // ordoHolding is ordoLock in a process that holds 100,000 other locks.
 var ordoHolding = locking("Ordo, holding 100,000", func(j job) locker {

@@ -38,8 +38,8 @@ var table = []row{
 	{title: "gapless: SQLite, 32 transactions", work: work{Callers: 32}, noRedis: true, database: testenv.SQLite, contenders: []string{ordoGapless, rowInTransaction}, goals: []goal{times(0.9)}},
 
 	{title: "locks: distinct keys, 256 callers", work: work{Callers: 256}, contenders: versus(ordoLock, lockPeers), goals: []goal{times(3)}},
-	{title: "locks: one key, 4 processes of 16", work: work{Callers: 16, Keys: 1}, processes: 4, contenders: versus(ordoLock, lockPeers), goals: []goal{times(20), tail(0.99, 0.05), poorest(0.8)}},
-	{title: "locks: the same, held for 1 ms", work: work{Callers: 16, Keys: 1, Hold: time.Millisecond}, processes: 4, contenders: versus(ordoLock, lockPeers), goals: []goal{inUse(0.9), times(0)}},
+	{title: "locks: one key, 4 processes of 16", work: work{Callers: 16, Keys: 1}, processes: 4, contenders: versus(ordoLock, lockPeers, patientLockPeer), goals: []goal{times(20), tail(0.99, 0.05), poorest(0.8)}},
+	{title: "locks: the same, held for 1 ms", work: work{Callers: 16, Keys: 1, Hold: time.Millisecond}, processes: 4, contenders: versus(ordoLock, lockPeers, patientLockPeer), goals: []goal{inUse(0.9), times(0)}},
 	{title: "locks: 1 caller", work: work{Callers: 1}, contenders: versus(ordoLock, lockPeers), goals: []goal{times(0.9)}},
 	{title: "locks: fenced transaction, 16 callers", work: work{Callers: 16}, contenders: []string{ordoFenced, forUpdate}, goals: []goal{times(0.9)}},
 	{title: "locks: while 100,000 are held", work: work{Callers: 256}, contenders: []string{ordoHolding, ordoLock}, goals: []goal{times(0)}},
