@@ -35,7 +35,7 @@ type row struct {
 	database  func(testing.TB) *testenv.Database // PostgreSQL by default
 	noRedis   bool
 	delay     time.Duration // added to each round trip to Redis
-	warmUp    int           // in rounds; 1 by default
+	warmUp    time.Duration // of Ordo, after the round that every contender gets
 	start     func(t testing.TB, j job) side
 }
 
@@ -143,7 +143,9 @@ func (r row) run(t testing.TB, rounds int, length time.Duration) race {
 	sides := make([]side, len(r.contenders))
 	for i, name := range r.contenders {
 		sides[i], outcome.roundTrip = r.prepare(t, name)
-		sides[i].play(time.Duration(max(r.warmUp, 1)) * length)
+		if sides[i].play(length); i == 0 && r.warmUp > 0 {
+			sides[i].play(r.warmUp)
+		}
 	}
 	for round := range rounds {
 		for turn := range sides {
@@ -179,7 +181,7 @@ func TestContendersRun(t *testing.T) {
 		r := table[slices.IndexFunc(table, func(r row) bool { return r.title == title })]
 		t.Run(title, func(t *testing.T) {
 			t.Parallel()
-			r.work.Callers, r.processes, r.warmUp = 2, 1, 1
+			r.work.Callers, r.processes = 2, 1
 			for i, results := range r.run(t, 1, 50*time.Millisecond).results {
 				if results[0].Calls == 0 {
 					t.Errorf("%s made no calls", r.contenders[i])

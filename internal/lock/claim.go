@@ -200,7 +200,7 @@ func (c *claim) extend(e *entry) {
 	if trust := e.sent + e.window() - margin(e.lease); trust > moment(c.trust.Load()) {
 		c.trust.Store(int64(trust))
 		renewal := e.sent + e.window()/3
-		c.ringAt(renewal - renewal%(e.window()/32)) // on a grid, so that renewals share trips
+		c.ringAt(renewal - renewal%(e.window()/256)) // on a grid, so that renewals share trips
 	}
 }
 

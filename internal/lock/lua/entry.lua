@@ -14,3 +14,7 @@ local HEAD, HEAD_SIZE = '<cBddd', 26 -- state, span, touched, since, token
 local TERMS, TERMS_SIZE = '<c16I4HB', 35 -- id, lease in ms, limit, turn; the last byte counts those that follow
 local ID_SIZE, TURN_AT, PROCESS_SIZE = 16, 23, 8
 
+local function isLone(record)
+  return #record == HEAD_SIZE + TERMS_SIZE + byte(record, HEAD_SIZE + TERMS_SIZE)
+end
+

@@ -19,8 +19,7 @@ local freed, contested = {''}, {}
 for i = 1, releases do
   local record, id = records[i + 1], sub(input, at, at + ID_SIZE - 1)
   at = at + ID_SIZE
-  if record and #record == HEAD_SIZE + TERMS_SIZE + byte(record, HEAD_SIZE + TERMS_SIZE)
-      and find(record, id, HEAD_SIZE + 1, true) == HEAD_SIZE + 1 then
+  if record and isLone(record) and find(record, id, HEAD_SIZE + 1, true) == HEAD_SIZE + 1 then
     freed[#freed + 1] = ARGV[i + 2]
   elseif record then
     contested[i] = id

@@ -35,11 +35,25 @@ for i, id in pairs(contested) do
   settle(i, {RELEASE, id})
 end
 
+-- renewed is a shortcut for a lone holder that is surely in time. It returns the new record.
+local function renewed(record, terms)
+  if record and #terms > ID_SIZE and isLone(record) then
+    local state, span, touched, since, token, id, lease = parse(HEAD .. 'c16I4', record)
+    if state == HELD and id == sub(terms, 1, ID_SIZE) and now < touched + math.min(lease * 1000, GRACE) then
+      return pack(HEAD, HELD, span, now, since, token) .. terms
+    end
+  end
+end
+
 local open, token, head = now >= shard.opens, 0, nil
 for i = releases + 1, locks do
   local verb, terms
   verb, terms, at = parse('<BHc0', input, at)
-  if verb == CLAIM and not records[i + 1] and open and byte(terms, TURN_AT) == 1 then
+  local record = verb == RENEW and renewed(records[i + 1], terms)
+  if record then
+    writes[written + 1], writes[written + 2], written = ARGV[i + 2], record, written + 2
+    answers[#answers + 1] = record
+  elseif verb == CLAIM and not records[i + 1] and open and byte(terms, TURN_AT) == 1 then
     -- A shortcut for a lock that nobody else wants. Different locks may share a token.
     if not head then
       token = issue(shard, 1)
