@@ -49,9 +49,17 @@ func (e *Engine) refill(ctx context.Context, rules *Rules, key string, n int64, 
 	}
 }
 
+// aheadGrid makes fetches start together, so that they share statements. It is far less than a low window lasts.
+const aheadGrid = windowTime / 100
+
 // fetchAhead extends a window that is running low, so that callers don't wait for the ledger.
 func (e *Engine) fetchAhead(rules *Rules, key string) {
 	e.spawn(func(ctx context.Context) {
+		select {
+		case <-time.After(aheadGrid - time.Duration(time.Now().UnixNano())%aheadGrid):
+		case <-e.closing:
+			return
+		}
 		t, claim, err := e.claim(ctx, step{kind: claimStep, key: key})
 		if t != nil {
 			_, err = e.fill(ctx, t, reservation{rules: rules, want: claim.window.nextSize(), prior: claim.window, floor: NoFloor}, 0)
