@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -18,7 +19,7 @@ import (
 var (
 	rounds      = flag.Int("rounds", 5, "how many turns each contender gets")
 	roundLength = flag.Duration("round", time.Second, "the length of a turn")
-	peers       = flag.Int("peers", 100, "race only this many of each row's peers")
+	peers       = flag.Int("peers", 100, "race only this many of each row's peers, and at least one")
 	profiles    = flag.String("profiles", "", "write each contender's CPU profile to this directory")
 )
 
@@ -36,6 +37,7 @@ type row struct {
 	noRedis   bool
 	delay     time.Duration // added to each round trip to Redis
 	warmUp    time.Duration // of Ordo, after the round that every contender gets
+	leadIn    time.Duration // of Ordo, before each turn, so that its counters see a steady load
 	start     func(t testing.TB, j job) side
 }
 
@@ -81,7 +83,29 @@ func (r row) prepare(t testing.TB, name string) (_ side, roundTrip float64) {
 	if strings.HasPrefix(name, "ordo ") {
 		j.Command = testenv.Command(t)
 	}
-	return start(t, j), roundTrip
+	if r.noRedis {
+		return start(t, j), roundTrip
+	}
+	return watchRedis(start(t, j), j.goRedis()), roundTrip
+}
+
+// watchRedis adds the server's CPU time to each result.
+func watchRedis(s side, server *redis.Client) side {
+	used := func() (seconds float64) {
+		info := server.InfoMap(setUp, "cpu")
+		for _, mode := range []string{"used_cpu_user", "used_cpu_sys"} {
+			seconds += must(strconv.ParseFloat(info.Item("CPU", mode), 64))
+		}
+		return seconds
+	}
+	play := s.play
+	s.play = func(length time.Duration) result {
+		before := used()
+		r := play(length)
+		r.RedisCPU = used() - before
+		return r
+	}
+	return s
 }
 
 func ping(addr string) (seconds float64) {
@@ -150,6 +174,9 @@ func (r row) run(t testing.TB, rounds int, length time.Duration) race {
 	for round := range rounds {
 		for turn := range sides {
 			i := (turn + round) % len(sides)
+			if i == 0 && r.leadIn > 0 {
+				sides[i].play(r.leadIn)
+			}
 			outcome.results[i] = append(outcome.results[i], sides[i].play(length))
 		}
 	}
@@ -165,7 +192,7 @@ func BenchmarkTable(b *testing.B) {
 	var lines []string
 	for _, r := range table {
 		b.Run(r.title, func(b *testing.B) {
-			r.contenders = r.contenders[:min(1+*peers, len(r.contenders))]
+			r.contenders = r.contenders[:min(1+max(*peers, 1), len(r.contenders))]
 			outcome := r.run(b, *rounds, *roundLength)
 			fmt.Print("\n", outcome.details())
 			b.ReportMetric(0, "ns/op")

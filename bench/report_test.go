@@ -112,7 +112,8 @@ func (r race) line() string {
 func (r race) details() string {
 	var text strings.Builder
 	for i, name := range r.contenders {
-		fmt.Fprintf(&text, "  %-34s %s | p99.9 %s %s\n", name, r.cells(i), duration(r.typical(i, latency(0.999))), r.notes[i])
+		redisCPU := r.typical(i, func(r result) float64 { return r.RedisCPU / float64(r.Calls) })
+		fmt.Fprintf(&text, "  %-34s %s | p99.9 %s | Redis %s a call %s\n", name, r.cells(i), duration(r.typical(i, latency(0.999))), duration(redisCPU), r.notes[i])
 	}
 	return text.String()
 }

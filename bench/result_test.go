@@ -15,6 +15,7 @@ type result struct {
 	Latencies   histogram
 	Allocations uint64
 	Held        float64 // the share of the time spent inside a lock
+	RedisCPU    float64 // seconds
 }
 
 // add counts in another process's result for the same round.
