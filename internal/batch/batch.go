@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/ordo/ordo/internal/errs"
@@ -29,6 +30,7 @@ type Batcher[Req, Res any] struct {
 	limit  int
 	cancel context.CancelFunc
 	lanes  sync.WaitGroup
+	spare  sync.Pool // of trips whose results have been read
 
 	mu       sync.Mutex
 	queued   sync.Cond
@@ -45,6 +47,8 @@ type trip[Req, Res any] struct {
 	calls     []Call[Req, Res]
 	withdrawn []int // positions of the calls whose callers left before departure
 	departed  bool
+	waiters   int32
+	unread    atomic.Int32 // waiters that leave subtract one, and the trip's end adds them all
 	done      chan struct{}
 }
 
@@ -75,7 +79,11 @@ func (b *Batcher[Req, Res]) Do(ctx context.Context, request Req) (none Res, err 
 	if err := ctx.Err(); err != nil {
 		return none, err
 	}
-	return b.Submit(request).Wait(ctx)
+	p := b.Submit(request)
+	if p.trip != nil {
+		defer b.leave(p.trip, -1)
+	}
+	return p.Wait(ctx)
 }
 
 // Pending is a submitted request.
@@ -86,14 +94,22 @@ type Pending[Req, Res any] struct {
 }
 
 // Submit queues the request and returns at once.
-func (b *Batcher[Req, Res]) Submit(request Req) Pending[Req, Res] {
+func (b *Batcher[Req, Res]) Submit(request Req) Pending[Req, Res] { return b.join(request, 1) }
+
+// Post queues a request whose result only the send function needs.
+func (b *Batcher[Req, Res]) Post(request Req) { b.join(request, 0) }
+
+func (b *Batcher[Req, Res]) join(request Req, waiters int32) Pending[Req, Res] {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.closed {
 		return Pending[Req, Res]{}
 	}
 	if b.open == nil || len(b.open.calls) == b.limit {
-		b.open = &trip[Req, Res]{calls: make([]Call[Req, Res], 0, b.lastSize), done: make(chan struct{})}
+		if b.open, _ = b.spare.Get().(*trip[Req, Res]); b.open == nil {
+			b.open = &trip[Req, Res]{calls: make([]Call[Req, Res], 0, b.lastSize)}
+		}
+		b.open.done = make(chan struct{})
 		b.queue = append(b.queue, b.open)
 		if b.sending > 0 && b.fastest < quickTime {
 			b.overtake.Reset(stallTime)
@@ -102,6 +118,7 @@ func (b *Batcher[Req, Res]) Submit(request Req) Pending[Req, Res] {
 		}
 	}
 	b.open.calls = append(b.open.calls, Call[Req, Res]{Request: request})
+	b.open.waiters += waiters
 	return Pending[Req, Res]{b, b.open, len(b.open.calls) - 1}
 }
 
@@ -170,6 +187,17 @@ func (b *Batcher[Req, Res]) travel(ctx context.Context, t *trip[Req, Res]) {
 	b.fastest = min(time.Since(began), b.fastest+quickTime/16)
 	b.mu.Unlock()
 	close(t.done)
+	b.leave(t, t.waiters)
+}
+
+// leave recycles a trip once it has ended and its last waiter has gone. Whoever
+// holds a [Pending] may wait again, and so never leaves.
+func (b *Batcher[Req, Res]) leave(t *trip[Req, Res], unread int32) {
+	if t.unread.Add(unread) == 0 {
+		clear(t.calls)
+		*t = trip[Req, Res]{calls: t.calls[:0]}
+		b.spare.Put(t)
+	}
 }
 
 func (b *Batcher[Req, Res]) sendRemaining(ctx context.Context, t *trip[Req, Res]) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -74,4 +75,34 @@ func TestACallerThatLeavesInTimeIsNotSent(t *testing.T) {
 			t.Errorf("after Close: %v", err)
 		}
 	})
+}
+
+func TestRecycledTripsMixUpNoResults(t *testing.T) {
+	var sent atomic.Int64
+	b := batch.New(3, 8, func(_ context.Context, calls []batch.Call[int, int]) {
+		for i, call := range calls {
+			calls[i].Result += 2 * call.Request // wrong if an old result is still there
+		}
+		sent.Add(int64(len(calls)))
+	})
+	const callers, rounds = 16, 500
+	var running sync.WaitGroup
+	for caller := range callers {
+		running.Go(func() {
+			kept := b.Submit(-caller)
+			for round := range rounds {
+				request := caller*rounds + round
+				b.Post(request)
+				got, _ := b.Do(t.Context(), request)
+				if again, _ := kept.Wait(t.Context()); got != 2*request || again != -2*caller {
+					t.Errorf("%d gave %d, and %d gave %d", request, got, -caller, again)
+					return
+				}
+			}
+		})
+	}
+	running.Wait()
+	if b.Close(); sent.Load() != callers*(1+2*rounds) {
+		t.Errorf("%d requests were sent", sent.Load())
+	}
 }

@@ -181,7 +181,8 @@ func (s *seat) enter() error {
 	key := lineKey{s.lock, h.rules.Limit, h.rules.Lease}
 	l := e.lines[key]
 	if l == nil || h.detached != nil {
-		if l = (&line{lineKey: key, engine: e, detached: h.detached}); h.detached == nil {
+		l = &line{lineKey: key, engine: e, detached: h.detached}
+		if l.asking = l.onlyAsker[:0]; h.detached == nil {
 			e.lines[key] = l
 		}
 	}

@@ -75,7 +75,8 @@ func (c *claim) terms(now moment) terms {
 }
 
 func (c *claim) submit(verb verb, terms terms) {
-	c.line.engine.submit(request{verb: verb, lock: c.line.lock, terms: terms, claim: c})
+	l := c.line
+	l.engine.tripsOf(l.lock).Post(request{verb: verb, lock: l.lock, terms: terms, claim: c})
 }
 
 func (c *claim) ask(now moment) {

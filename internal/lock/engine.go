@@ -110,9 +110,11 @@ func (e *Engine) newID() (id id) {
 	return id
 }
 
-func (e *Engine) submit(r request) batch.Pending[request, answer] {
-	return e.trips[e.store.shardOf(r.lock)].Submit(r)
+func (e *Engine) tripsOf(lock string) *batch.Batcher[request, answer] {
+	return e.trips[e.store.shardOf(lock)]
 }
+
+func (e *Engine) submit(r request) batch.Pending[request, answer] { return e.tripsOf(r.lock).Submit(r) }
 
 func (e *Engine) send(ctx context.Context, shard int, calls []call) {
 	e.store.send(ctx, shard, calls)

@@ -26,6 +26,7 @@ type line struct {
 
 	// len(asking) == min(waiters, limit-granted), oldest first, except on a line for re-entry.
 	asking    []*claim
+	onlyAsker [1]*claim // spares most lines an allocation
 	granted   int
 	contended bool // it has had two seats at once, so its claims ask for a whole turn
 

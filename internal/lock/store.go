@@ -2,6 +2,7 @@ package lock
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"github.com/ordo/ordo/internal/batch"
@@ -69,9 +70,13 @@ func (g group) fail(err error) {
 	}
 }
 
+var placeMaps = sync.Pool{New: func() any { return map[string]int{} }}
+
 func groupByLock(calls []call) []group {
 	groups, alone := make([]group, 0, len(calls)), make([]*call, len(calls))
-	places := make(map[string]int, len(calls))
+	places := placeMaps.Get().(map[string]int)
+	defer placeMaps.Put(places)
+	defer clear(places)
 	for i := range calls {
 		c := &calls[i]
 		if place, seen := places[c.Request.lock]; seen {
