@@ -98,7 +98,11 @@ func (s *Sequence) target(ctx context.Context, scope []string) (t target, err er
 
 func (d *declaration) checkScope(scope []string) error {
 	if names := d.options.Scope; len(scope) != len(names) {
-		return errs.Invalid("sequence %q takes %d scope parts [%s], and the call gives %d", d.name, len(names), strings.Join(names, ", "), len(scope))
+		parts := "parts"
+		if len(names) == 1 {
+			parts = "part"
+		}
+		return errs.Invalid("sequence %q takes %d scope %s [%s], and the call gives %d", d.name, len(names), parts, strings.Join(names, ", "), len(scope))
 	}
 	size := 0
 	for _, part := range scope {

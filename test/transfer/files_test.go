@@ -110,7 +110,7 @@ line,b,1,,2020-02
 lien,b,1
 line,,,,,"{""reset"":""day""}"
 `
-	s.run(file, "import", "-", "--dry-run").want(1, "line 3: sequence \"line\" takes 1 scope parts", "line 5: last \"2.02E+13\" was rounded",
+	s.run(file, "import", "-", "--dry-run").want(1, "line 3: sequence \"line\" takes 1 scope part [order]", "line 5: last \"2.02E+13\" was rounded",
 		"line 6: the number 20200228000001 is above 999", "line 7: sequence \"line\" is not kept per tenant", "line 8: period",
 		"line 9: there is no sequence \"lien\"", "line 10: sequence \"line\" has", "7 refused")
 	equal(t, must(lines.Last(ctx, "z")), 0)
