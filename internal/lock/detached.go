@@ -138,7 +138,7 @@ func (e *Engine) tell(ctx context.Context, verb verb, name, tenant string, keys 
 	pending := make([]batch.Pending[request, answer], len(keys))
 	for i, k := range keys {
 		lock := key.Join(name, tenant, k)
-		pending[i] = e.submit(request{verb: verb, lock: lock, terms: terms{id: id(bytes).forLock(lock)}})
+		pending[i] = e.tripsOf(lock).Submit(request{verb: verb, lock: lock, terms: terms{id: id(bytes).forLock(lock)}})
 	}
 	entries := make([]entry, len(keys))
 	for i, p := range pending {

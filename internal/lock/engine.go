@@ -114,8 +114,6 @@ func (e *Engine) tripsOf(lock string) *batch.Batcher[request, answer] {
 	return e.trips[e.store.shardOf(lock)]
 }
 
-func (e *Engine) submit(r request) batch.Pending[request, answer] { return e.tripsOf(r.lock).Submit(r) }
-
 func (e *Engine) send(ctx context.Context, shard int, calls []call) {
 	e.store.send(ctx, shard, calls)
 	e.mu.Lock()

@@ -21,13 +21,16 @@ end
 
 local answers, writes, written, emptied, called = {''}, {'#', '', '', ''}, 2, {}, {}
 
+local function write(i, record)
+  writes[written + 1], writes[written + 2], written = ARGV[i + 2], record, written + 2
+end
+
 local function settle(i, requests)
-  local lock = ARGV[i + 2]
   local record = serve(shard, records[i + 1] or '', requests, answers, called)
   if record == '' then
-    emptied[#emptied + 1] = lock
+    emptied[#emptied + 1] = ARGV[i + 2]
   else
-    writes[written + 1], writes[written + 2], written = lock, record, written + 2
+    write(i, record)
   end
 end
 
@@ -51,7 +54,7 @@ for i = releases + 1, locks do
   verb, terms, at = parse('<BHc0', input, at)
   local record = verb == RENEW and renewed(records[i + 1], terms)
   if record then
-    writes[written + 1], writes[written + 2], written = ARGV[i + 2], record, written + 2
+    write(i, record)
     answers[#answers + 1] = record
   elseif verb == CLAIM and not records[i + 1] and open and byte(terms, TURN_AT) == 1 then
     -- A shortcut for a lock that nobody else wants. Different locks may share a token.
@@ -59,7 +62,7 @@ for i = releases + 1, locks do
       token = issue(shard, 1)
       head = pack(HEAD, HELD, 1, now, now, token)
     end
-    writes[written + 1], writes[written + 2], written = ARGV[i + 2], head .. terms, written + 2
+    write(i, head .. terms)
     answers[#answers + 1] = ASKED
   else
     local requests = {verb % MORE, terms}
