@@ -70,6 +70,26 @@ func TestAQuietCounterLosesNothingWithItsKey(t *testing.T) {
 	equal(t, must(lines.Next(t.Context())), 3)
 }
 
+func TestALowWindowIsExtendedBeforeAnybodyWaits(t *testing.T) {
+	t.Parallel()
+	var reserved atomic.Int64
+	client := cachedFleet(t).client(func(c *ordo.Config) {
+		c.Observe = func(e ordo.Event) {
+			if e.Kind == ordo.EventRefilled {
+				reserved.Add(e.Count)
+			}
+		}
+	})
+	lines := must(client.Sequence("line", ordo.SequenceOptions{}))
+	var last int64
+	for reserved.Load()-last < 50 {
+		last = must(lines.Next(t.Context()))
+	}
+	ceiling := reserved.Load()
+	equal(t, must(lines.Take(t.Context(), ceiling-last-1)).Last, ceiling-1)
+	testenv.Eventually(t, "a refill that no call needed", func() bool { return reserved.Load() > ceiling })
+}
+
 func TestIdleCountersLeaveRedisWithoutAGap(t *testing.T) {
 	t.Parallel()
 	f := cachedFleet(t)
